@@ -1,0 +1,3 @@
+add_library(fluxwalk_base STATIC interrupt.cpp machine.cpp thread_pool.cpp)
+target_include_directories(fluxwalk_base PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(fluxwalk_base PUBLIC fmt::fmt Threads::Threads)

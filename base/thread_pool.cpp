@@ -1,0 +1,77 @@
+#include "base/thread_pool.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/interrupt.hpp"
+
+namespace fluxwalk {
+
+ThreadPool::ThreadPool(std::size_t threads) {
+  for (std::size_t thread = 1; thread < threads; ++thread) {
+    helpers_.emplace_back([this, thread] { serve(thread); });
+  }
+}
+
+ThreadPool::~ThreadPool() {
+  {
+    const std::lock_guard lock(mutex_);
+    closing_ = true;
+  }
+  wake_.notify_all();
+  for (auto& helper : helpers_) helper.join();
+}
+
+void ThreadPool::run(std::size_t count, const Task& task, std::size_t most_threads) {
+  std::unique_lock lock(mutex_);
+  task_ = &task;
+  count_ = count;
+  next_ = 0;
+  invited_ = std::min({size(), count, most_threads});
+  ++job_;
+  lock.unlock();
+  if (std::min(count, most_threads) > 1) wake_.notify_all();
+  drain(0);
+  lock.lock();
+  invited_ = 0;  // A helper that wakes late finds the job over.
+  done_.wait(lock, [this] { return busy_ == 0; });
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+void ThreadPool::run_ranges(std::size_t count, std::size_t grain, const RangeTask& task) {
+  run((count + grain - 1) / grain, [&](std::size_t range, std::size_t /*thread*/) {
+    task(range * grain, std::min(count, (range + 1) * grain));
+  });
+}
+
+void ThreadPool::serve(std::size_t thread) {
+  std::unique_lock lock(mutex_);
+  for (std::size_t seen = 0;;) {
+    wake_.wait(lock, [&] { return closing_ || (job_ != seen && thread < invited_); });
+    if (closing_) return;
+    seen = job_;
+    ++busy_;
+    lock.unlock();
+    drain(thread);
+    lock.lock();
+    if (--busy_ == 0) done_.notify_one();
+  }
+}
+
+void ThreadPool::drain(std::size_t thread) {
+  for (std::size_t index = next_++; index < count_; index = next_++) {
+    try {
+      check_interrupt();
+      (*task_)(index, thread);
+    } catch (...) {
+      const std::lock_guard lock(mutex_);
+      if (!failure_ || index < failed_task_) {
+        failure_ = std::current_exception();
+        failed_task_ = index;
+      }
+      next_ = count_;
+    }
+  }
+}
+
+}  // namespace fluxwalk

@@ -1,0 +1,123 @@
+#pragma once
+// The yardsticks of `fluxwalk bench`: each walk as a competent person would first write it, with a
+// thread to a walker or box, and one uniform number to a step.
+
+#include <vector>
+
+#include "kernels/engine/engine.hpp"
+
+namespace fluxwalk {
+
+struct FreeBaseline {
+  static constexpr std::size_t bytes_per_thread = 0;
+  float step;
+  float drift;
+  float length;
+
+  /// Returns the walker's net passes through its periodic box.
+  template <class Uniform>
+  FLUXWALK_INLINE u32 operator()(Uniform& uniform, u32 steps, const std::uint8_t* /*shared*/,
+                                 std::uint8_t* /*own*/) const {
+    float x = length * uniform();
+    u32 passes = 0;
+    for (u32 i = 0; i < steps; ++i) {
+      x += drift + step * static_cast<float>(2 * static_cast<int>(uniform() < 0.5F) - 1);
+      if (x >= length) {
+        x -= length;
+        ++passes;
+      } else if (x < 0) {
+        x += length;
+        --passes;
+      }
+    }
+    return passes;
+  }
+};
+
+struct PorousBaseline {
+  static constexpr std::size_t bytes_per_thread = 0;
+  int width;
+  int height;
+  int depth;
+
+  /// Walks in an image of a byte a voxel, from a random pore, and returns the last x.
+  template <class Uniform>
+  FLUXWALK_INLINE u32 operator()(Uniform& uniform, u32 steps, const std::uint8_t* image,
+                                 std::uint8_t* /*own*/) const {
+    const auto below = [&](int limit) {
+      return static_cast<int>(uniform() * 0.999999F * static_cast<float>(limit));
+    };
+    const auto open = [&](int x, int y, int z) {
+      return x >= 0 && x < width && y >= 0 && y < height && z >= 0 && z < depth &&
+             image[(z * height + y) * width + x] != 0;
+    };
+    int x = -1;
+    int y = 0;
+    int z = 0;
+    while (!open(x, y, z)) {
+      x = below(width);
+      y = below(height);
+      z = below(depth);
+    }
+    for (u32 i = 0; i < steps; ++i) {
+      const int direction = below(6);
+      const int dx = static_cast<int>(direction == 0) - static_cast<int>(direction == 1);
+      const int dy = static_cast<int>(direction == 2) - static_cast<int>(direction == 3);
+      const int dz = static_cast<int>(direction == 4) - static_cast<int>(direction == 5);
+      const int moves = static_cast<int>(open(x + dx, y + dy, z + dz));
+      x += moves * dx;
+      y += moves * dy;
+      z += moves * dz;
+    }
+    return static_cast<u32>(x);
+  }
+};
+
+struct LatticeGasBaseline {
+  static constexpr u32 side = 8;
+  static constexpr u32 sites = side * side * side;
+  static constexpr std::size_t bytes_per_thread = sites;
+  std::array<float, 6> acceptance;  ///< by occupied neighbours
+
+  FLUXWALK_INLINE static u32 neighbour(u32 site, u32 direction) {
+    const u32 unit = 1U << 3 * (direction / 2);
+    const u32 field = (side - 1) * unit;
+    return (site & ~field) | ((direction % 2 == 0 ? site - unit : site + unit) & field);
+  }
+
+  /// A half-full box. One number gives an attempt's bond and its coin. Returns the hops.
+  template <class Uniform>
+  FLUXWALK_INLINE u32 operator()(Uniform& uniform, u32 steps, const std::uint8_t* /*shared*/,
+                                 std::uint8_t* box) const {
+    for (u32 site = 0; site < sites; ++site) box[site] = uniform() < 0.5F ? 1 : 0;
+    u32 hops = 0;
+    for (u32 i = 0; i < steps; ++i) {
+      const float number = uniform() * 0.999999F * (3 * sites);
+      const auto bond = static_cast<u32>(number);
+      const u32 a = bond % sites;
+      const u32 b = neighbour(a, 2 * (bond / sites));
+      if (box[a] == box[b]) continue;
+      const u32 from = box[a] != 0 ? a : b;
+      u32 neighbours = 0;
+      for (u32 direction = 0; direction < 6; ++direction) neighbours += box[neighbour(from, direction)];
+      if (number - static_cast<float>(bond) < acceptance[neighbours]) {
+        box[a] ^= 1;
+        box[b] ^= 1;
+        ++hops;
+      }
+    }
+    return hops;
+  }
+};
+
+/// Runs enough threads to fill the engine's first GPU, or its CPU threads, for `steps` steps each.
+/// Returns the steps of all of them.
+template <class Baseline>
+double run_baseline(Engine& engine, const Baseline& baseline, u32 steps,
+                    const std::vector<std::uint8_t>& shared);
+
+template <class Baseline>
+double run_baseline_on_gpu(DeviceContext& context, const Baseline& baseline, u32 steps,
+                           const std::vector<std::uint8_t>& shared);
+
+}  // namespace fluxwalk

@@ -1,0 +1,108 @@
+#include "kernels/baseline/benchmarks.hpp"
+
+#include <algorithm>
+
+#include "base/machine.hpp"
+#include "kernels/baseline/baselines.hpp"
+#include "kernels/free/analog.hpp"
+#include "kernels/free/colour.hpp"
+#include "kernels/lattice_gas/boxes.hpp"
+#include "kernels/porous/porous.hpp"
+
+namespace fluxwalk {
+namespace {
+
+/// `work(size)` returns the steps that it drew. The short first calls are the warm-up.
+template <class Work>
+double rate_of(double seconds, double size, Work work) {
+  for (;;) {
+    const Stopwatch stopwatch;
+    const double steps = work(size);
+    const double elapsed = stopwatch.seconds();
+    if (elapsed >= seconds) return steps / elapsed;
+    size *= std::clamp(1.3 * seconds / elapsed, 1.3, 8.0);
+  }
+}
+
+template <class Measure>
+double counted_rate(Engine& engine, double seconds, double size, Measure measure) {
+  return rate_of(seconds, size, [&](double scaled) {
+    const u64 before = engine.steps();
+    measure(scaled);
+    return static_cast<double>(engine.steps() - before);
+  });
+}
+
+template <class Baseline>
+double baseline_rate(Engine& engine, double seconds, const Baseline& baseline,
+                     const std::vector<std::uint8_t>& shared = {}) {
+  const auto gpus = static_cast<double>(std::max<std::size_t>(1, engine.devices().size()));
+  return gpus * rate_of(seconds, 1024, [&](double steps) {
+           return run_baseline(engine, baseline, static_cast<u32>(steps), shared);
+         });
+}
+
+double colour_rate(Engine& engine, double seconds) {
+  ColourSampler sampler;
+  Samples samples;
+  return counted_rate(engine, seconds, 8, [&](double size) {
+    const Sampling sampling{.tolerance = 0.002};
+    samples.resize(static_cast<std::size_t>(size), sampling.replicas);
+    sampler.sample(engine, sampling, samples.states(), samples);
+  });
+}
+
+double analog_rate(Engine& engine, double seconds) {
+  return counted_rate(engine, seconds, 16, [&](double size) {
+    std::vector<AnalogState> states(static_cast<std::size_t>(size),
+                                    {.concentration = 1, .gradient = 1, .diffusivity = 1, .velocity = 1});
+    for (u32 i = 0; i < states.size(); ++i) states[i].id = i;
+    run_analog(engine, {.step = 1e-3, .box = 32e-3}, states);
+  });
+}
+
+/// Whole estimates of every axis, from the first walker to the last.
+double porous_rate(Engine& engine, double seconds, const Voxels& image) {
+  const auto space = std::make_shared<const PoreSpace>(image);
+  std::vector<Passage> passages;
+  for (std::size_t axis = 0; axis < space->dimensions(); ++axis) passages.push_back({space, axis});
+  const PorousSampler sampler(passages);
+  return counted_rate(engine, seconds, engine.on_gpu() ? 4e4 : 200, [&](double transmissions) {
+    (void)sampler.measure(engine, {.tolerance = 1 / std::sqrt(transmissions)});
+  });
+}
+
+/// Hop attempts alone are counted, though the time includes the tally of the bias.
+double lattice_gas_rate(Engine& engine, double seconds, const Gas& gas) {
+  const GasBoxes boxes(gas, 0.005);
+  const std::array half_filling{3 * gas.interaction};
+  return rate_of(seconds, 8, [&](double size) {
+    std::vector<GasBoxes::Box> batch(static_cast<std::size_t>(size), {0, 0, 0, 8, 0, 128});
+    for (u32 i = 0; i < batch.size(); ++i) batch[i].id = i;
+    double attempts = 0;
+    for (const GasBoxes::Tally& tally : boxes.run(engine, batch, half_filling)) {
+      attempts += static_cast<double>(tally.hop_attempts);
+    }
+    return attempts;
+  });
+}
+
+}  // namespace
+
+std::vector<Benchmark> run_benchmarks(Engine& engine, const Voxels& image, double seconds) {
+  const double free = baseline_rate(engine, seconds, FreeBaseline{1e-3F, 1e-6F, 1});
+  const PorousBaseline porous{static_cast<int>(image.shape[0]), static_cast<int>(image.shape[1]),
+                              static_cast<int>(image.shape[2])};
+  const Gas gas{.dimensions = 3, .interaction = 0.5};
+  LatticeGasBaseline lattice{};
+  for (u32 n = 0; n < lattice.acceptance.size(); ++n) {
+    lattice.acceptance[n] = static_cast<float>(std::exp(gas.energy(n) - gas.energy(5)) / 2);
+  }
+  return {{"free", colour_rate(engine, seconds), free},
+          {"analog", analog_rate(engine, seconds), free},
+          {"porous", porous_rate(engine, 4 * seconds, image),
+           baseline_rate(engine, seconds, porous, image.phase)},
+          {"lattice-gas", lattice_gas_rate(engine, seconds, gas), baseline_rate(engine, seconds, lattice)}};
+}
+
+}  // namespace fluxwalk

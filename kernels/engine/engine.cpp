@@ -1,0 +1,58 @@
+#include "kernels/engine/engine.hpp"
+
+#include <fmt/core.h>
+
+#include "base/error.hpp"
+#include "rng/cuda_status.hpp"
+
+namespace fluxwalk {
+
+int native_width() {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
+    return 16;
+  }
+  if (__builtin_cpu_supports("avx2")) return 8;
+#endif
+  return 4;
+}
+
+std::size_t share_start(std::size_t count, std::size_t share, std::size_t shares) {
+  return count * share / shares;
+}
+
+Engine::Engine(const EngineOptions& options)
+    : pool_(options.threads), device_threads_(options.devices.size()), width_(options.width) {
+  if (options.devices.empty()) {
+    const char* vectors = width_ == 16 ? "AVX-512" : width_ == 8 ? "AVX2" : "128-bit vectors";
+    description_ = fmt::format("CPU, {} thread{}, {}", pool_.size(), pool_.size() > 1 ? "s" : "",
+                               vectors);
+    return;
+  }
+  const CudaStatus status = query_cuda();
+  for (const int device : options.devices) {
+    devices_.push_back(std::make_unique<DeviceContext>(device));
+    description_ += (description_.empty() ? "" : ", ") +
+                    status.gpus.at(static_cast<std::size_t>(device)).name;
+  }
+}
+
+void Engine::start(const Ledger& ledger) {
+  generator_ = ledger.generator;
+  steps_ = ledger.steps;
+  unconverged_ = ledger.unconverged;
+  measured_fraction = 0;
+  for (const auto& device : devices_) device->seed(generator_);
+}
+
+void Engine::advance() {
+  if (++generator_.round >= most_rounds) {
+    throw RunError("the run has used all 2^30 rounds of its random streams; take longer steps");
+  }
+  for (const auto& device : devices_) device->advance();
+}
+
+void Engine::count_steps(u64 steps) { steps_ += std::min(steps, ~u64{0} - steps_); }
+
+}  // namespace fluxwalk

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <numeric>
+#include <string>
+#include <vector>
+
+#include "base/thread_pool.hpp"
+#include "kernels/engine/batch.hpp"
+#include "rng/device_context.hpp"
+
+namespace fluxwalk {
+
+/// The widest vector, in lanes, that this processor runs: 4, 8 or 16.
+int native_width();
+
+struct EngineOptions {
+  std::vector<int> devices;  ///< GPUs, which may repeat; none means the CPU
+  std::size_t threads = 1;
+  int width = native_width();
+};
+
+/// What a run has drawn so far.
+struct Ledger {
+  Generator generator;
+  u64 steps = 0;        ///< walker steps
+  u64 unconverged = 0;  ///< estimates that stopped short of the tolerance
+};
+
+/// Where share `share` of `shares` starts in a batch of `count` boxes.
+std::size_t share_start(std::size_t count, std::size_t share, std::size_t shares);
+
+/// Runs batches of boxes on the CPU or on some GPUs. The tallies depend on the batch and the
+/// generator, and on nothing else.
+class Engine {
+ public:
+  explicit Engine(const EngineOptions& options);
+
+  /// Seeds a run, or takes one up where its ledger was saved.
+  void start(const Ledger& ledger);
+  [[nodiscard]] Ledger ledger() const { return {generator_, steps_, unconverged_}; }
+
+  /// One tally a box. Until `advance`, the same boxes draw the same random words.
+  template <class Walk>
+  void run(const Batch<Walk>& batch, std::vector<typename Walk::Tally>& tallies);
+
+  /// Moves on to a fresh round of streams.
+  void advance();
+
+  void count_steps(u64 steps);
+  void count_unconverged(u64 estimates) { unconverged_ += estimates; }
+
+  /// Safe to read from another thread, for a progress display.
+  [[nodiscard]] u64 steps() const { return steps_; }
+  std::atomic<double> measured_fraction{0};  ///< of the measurement that is under way
+
+  [[nodiscard]] bool on_gpu() const { return !devices_.empty(); }
+  [[nodiscard]] std::string backend() const { return on_gpu() ? "cuda" : "cpu"; }
+  [[nodiscard]] const std::string& description() const { return description_; }
+  [[nodiscard]] const std::vector<std::unique_ptr<DeviceContext>>& devices() const {
+    return devices_;
+  }
+  ThreadPool& pool() { return pool_; }
+
+  /// `run` on the host's threads, whatever the back end.
+  template <class Walk>
+  void run_on_host(const Batch<Walk>& batch, std::vector<typename Walk::Tally>& tallies);
+
+ private:
+  std::vector<std::unique_ptr<DeviceContext>> devices_;
+  ThreadPool pool_;
+  ThreadPool device_threads_;
+  int width_;
+  std::string description_;
+  Generator generator_;
+  std::atomic<u64> steps_{0};
+  u64 unconverged_ = 0;
+};
+
+template <class Walk>
+void Engine::run(const Batch<Walk>& batch, std::vector<typename Walk::Tally>& tallies) {
+#ifdef FLUXWALK_CUDA
+  if (on_gpu()) {
+    tallies.resize(batch.count);
+    device_threads_.run(devices_.size(), [&](std::size_t share, std::size_t /*thread*/) {
+      const std::size_t first = share_start(batch.count, share, devices_.size());
+      const std::size_t count = share_start(batch.count, share + 1, devices_.size()) - first;
+      if (count > 0) run_on_gpu(*devices_[share], batch, first, count, tallies.data() + first);
+    });
+    return;
+  }
+#endif
+  run_on_host(batch, tallies);
+}
+
+template <class Walk>
+void Engine::run_on_host(const Batch<Walk>& batch, std::vector<typename Walk::Tally>& tallies) {
+  const std::size_t lanes = batch.count * batch.lanes;
+  tallies.resize(lanes);
+  const Share<Walk> share{batch.settings, 0,           batch.count,
+                          batch.lanes,    batch.boxes, batch.table ? batch.table->data() : nullptr,
+                          tallies.data()};
+  auto* kernel = &run_on_cpu<Walk, 4>;
+#ifdef __x86_64__
+  if (width_ == 8) kernel = &run_on_cpu<Walk, 8>;
+  if (width_ == 16) kernel = &run_on_cpu<Walk, 16>;
+#endif
+  const std::size_t vectors = std::clamp<std::size_t>(lanes / (pool_.size() * 1024), 1, 16);
+  pool_.run_ranges(lanes, TeamWalk<Walk> ? 1 : vectors * widest_vector,
+                   [&](u64 begin, u64 end) { kernel(share, generator_, begin, end); });
+  if constexpr (Walk::summed) {
+    for (std::size_t box = 0; batch.lanes > 1 && box < batch.count; ++box) {
+      const auto* first = &tallies[box * batch.lanes];
+      tallies[box] = std::accumulate(first + 1, first + batch.lanes, *first);
+    }
+    tallies.resize(batch.count);
+  }
+}
+
+}  // namespace fluxwalk

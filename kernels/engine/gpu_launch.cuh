@@ -1,0 +1,103 @@
+#pragma once
+// The GPU's launcher. The build instantiates it for each walk.
+
+#include <thrust/iterator/counting_iterator.h>
+#include <thrust/iterator/discard_iterator.h>
+#include <thrust/iterator/transform_iterator.h>
+#include <thrust/reduce.h>
+#include <thrust/system/cuda/execution_policy.h>
+
+#include <type_traits>
+
+#include "kernels/engine/batch.hpp"
+#include "rng/device_resources.cuh"
+#include "rng/stream.hpp"
+
+namespace fluxwalk {
+
+inline constexpr u32 threads_per_block = 128;
+
+/// A block is a team, and a thread one member.
+struct GpuTeam {
+  u32 stride;
+  u32 first;
+  i64* partial_sums;  ///< one a warp
+
+  __device__ static void meet() { __syncthreads(); }
+
+  __device__ i64 sum(i64 value) const {
+    for (int offset = 16; offset > 0; offset /= 2) value += __shfl_xor_sync(~0U, value, offset);
+    if (stride == 32) return value;
+    if (first % 32 == 0) partial_sums[first / 32] = value;
+    meet();
+    value = 0;
+    for (u32 warp = 0; warp < stride / 32; ++warp) value += partial_sums[warp];
+    meet();
+    return value;
+  }
+};
+
+template <class Walk>
+__global__ void walk_kernel(const Share<Walk> share, const curandStatePhilox4_32_10_t* state) {
+  if constexpr (TeamWalk<Walk>) {
+    __shared__ i64 partial_sums[32];
+    extern __shared__ u32 memory[];
+    Walk::template run<u32>(share, generator_of(*state), blockIdx.x,
+                            GpuTeam{blockDim.x, threadIdx.x, partial_sums}, memory);
+  } else {
+    const u64 lane = u64{blockIdx.x} * blockDim.x + threadIdx.x;
+    if (lane < share.total_lanes()) Walk::template run<u32>(share, generator_of(*state), lane);
+  }
+}
+
+struct BoxOfLane {
+  u32 lanes;
+  __host__ __device__ u64 operator()(u64 lane) const { return lane / lanes; }
+};
+
+template <class Tally>
+Tally* sum_lanes(DeviceContext::Resources& device, const Tally* tallies, u64 boxes, u32 lanes) {
+  Tally* sums = device.box_tallies.reserve<Tally>(boxes);
+  ScratchAllocator scratch{&device.scratch};
+  const auto box =
+      thrust::make_transform_iterator(thrust::counting_iterator<u64>(0), BoxOfLane{lanes});
+  thrust::reduce_by_key(thrust::cuda::par_nosync(scratch).on(device.stream.get()), box,
+                        box + boxes * lanes, tallies, thrust::make_discard_iterator(), sums);
+  return sums;
+}
+
+template <class Walk>
+void run_on_gpu(DeviceContext& context, const Batch<Walk>& batch, u64 first, u64 count,
+                typename Walk::Tally* tallies) {
+  DeviceContext::Resources& device = context.resources();
+  Share<Walk> share{batch.settings, first, count, batch.lanes, nullptr, nullptr, nullptr};
+  if constexpr (!std::is_empty_v<typename Walk::Box>) {
+    share.boxes = device.upload(device.boxes, batch.boxes + first, count);
+  }
+  if (batch.table) {
+    if (device.table_source.lock() != batch.table) {
+      device.table_source.reset();
+      device.upload(device.table, batch.table->data(), batch.table->size());
+      device.table_source = batch.table;
+    }
+    share.table = device.table.reserve<u32>(batch.table->size());
+  }
+  share.tallies = device.lane_tallies.reserve<typename Walk::Tally>(share.total_lanes());
+
+  if constexpr (TeamWalk<Walk>) {
+    walk_kernel<<<count, Walk::team_size(batch.settings),
+                  Walk::memory_words(batch.settings) * sizeof(u32), device.stream.get()>>>(
+        share, device.state());
+  } else {
+    const u64 blocks = (share.total_lanes() + threads_per_block - 1) / threads_per_block;
+    walk_kernel<<<blocks, threads_per_block, 0, device.stream.get()>>>(share, device.state());
+  }
+  check_cuda(cudaGetLastError());
+
+  if constexpr (Walk::summed) {
+    if (batch.lanes > 1) share.tallies = sum_lanes(device, share.tallies, count, batch.lanes);
+  }
+  device.download(tallies, share.tallies, count);
+}
+
+}  // namespace fluxwalk

@@ -1,0 +1,29 @@
+#pragma once
+// The transport coefficients of a lattice gas, relative to a lone particle's diffusivity.
+
+#include <span>
+#include <vector>
+
+#include "kernels/engine/engine.hpp"
+#include "kernels/lattice_gas/gas.hpp"
+#include "kernels/sampling.hpp"
+
+namespace fluxwalk {
+
+struct GasCoefficients {
+  double diffusivity = 0;  ///< the chemical one
+  double agility = 0;      ///< the mobility over c (1 - c), which stays finite at both ends
+};
+
+struct GasEstimate {
+  GasCoefficients value;
+  GasCoefficients error;
+  bool converged = false;
+  std::vector<GasCoefficients> replicas;
+};
+
+/// Measures the gas at each occupancy, from 0 to 1, in one batch.
+std::vector<GasEstimate> measure_gas(Engine& engine, const Gas& gas, const Sampling& sampling,
+                                     std::span<const double> occupancies);
+
+}  // namespace fluxwalk

@@ -1,0 +1,372 @@
+#pragma once
+
+#include <array>
+#include <cstring>
+
+#include "kernels/engine/batch.hpp"
+#include "rng/stream.hpp"
+
+namespace fluxwalk {
+
+/// A lattice gas in a periodic box, one site to a bit. A heat bath at a fixed chemical potential
+/// brings it to equilibrium and tallies each site's surroundings; then the real hops run, and
+/// tally how the bias of all possible hops is correlated in time.
+///
+/// The box is a helix: site s has the neighbours s +- 1, s +- a and s +- b, which are 1, 2 and 3
+/// modulo the 2 d + 1 classes. So no two sites of a class are neighbours, and no two bonds that
+/// leave one class along one axis feel each other: a whole class moves at once. Site
+/// `class + classes (q + words bit)` is that bit of word q of its class, and team member q owns that
+/// word. A class is stored twice, the second time turned by one bit, so that every neighbour is a
+/// plain offset and a rotation.
+struct LatticeGasWalk {
+  static constexpr bool summed = false;
+  static constexpr u32 most_words = 256;
+  static constexpr u32 most_memory_words = 15 * 2 * most_words;
+  static constexpr u32 windows = 16;
+  /// A site's kind is its occupied neighbours, plus 8 on a trap.
+  static constexpr u32 kinds = 16;
+
+  /// Where a neighbour's word is: offset << 5 | rotation.
+  using Reach = u32;
+
+  /// A probability for each kind, as 32 bit planes from the highest: all ones or all zeros.
+  struct alignas(16) Plane {
+    std::array<u32, kinds> kind;
+  };
+  using Chances = std::array<Plane, 32>;
+
+  /// The table is one `Rules`, then the heat baths' `Chances`.
+  struct Rules {
+    Chances hop;   ///< rate / highest rate
+    Chances trap;  ///< that a site is a trap, the same for every kind
+    std::array<u32, kinds> weight;  ///< of the hop rate, up to 2^25
+    std::array<std::array<Reach, 6>, 7> neighbour;  ///< [class][2 axis + up]
+    /// [axis][class][direction]: the neighbours of the site up the axis
+    std::array<std::array<std::array<Reach, 6>, 7>, 3> partner_neighbour;
+  };
+
+  struct Settings {
+    u32 dimensions;
+    u32 words;  ///< per class: 32 to 256
+    u32 has_traps;
+  };
+
+  struct Box {
+    u32 id;
+    u32 replica;
+    u32 bath;
+    u32 settling_sweeps;
+    u32 tallied_sweeps;
+    u32 window_steps;  ///< 0 for no hops
+  };
+
+  /// The bias u is sampled at one step in `classes`, at random. A is its sum over a window.
+  struct Tally {
+    std::array<u64, kinds> sites;
+    double bias_squares;
+    double window_squares;
+    double window_products;  ///< of successive windows
+    u64 hop_attempts;
+  };
+
+  FLUXWALK_INLINE static u32 classes_in(u32 dimensions) { return 2 * dimensions + 1; }
+  FLUXWALK_INLINE static u32 team_size(Settings settings) { return settings.words; }
+  FLUXWALK_INLINE static u32 memory_words(Settings settings) {
+    return (classes_in(settings.dimensions) * (1 + settings.has_traps) + 1) * 2 * settings.words;
+  }
+
+  template <class W, class Team, u32 Dimensions, bool Traps>
+  class Lattice {
+   public:
+    static constexpr u32 directions = 2 * Dimensions;
+    static constexpr u32 classes = directions + 1;
+    using Neighbours = std::array<W, directions>;
+    using Counted = std::array<W, classes>;  ///< entry n marks the sites with n neighbours
+
+    FLUXWALK_INLINE Lattice(const Rules& rules, u32 words, const Box& box, Generator generator,
+                            Team team, u32* memory)
+        : rules_(rules), words_(words), box_(box), generator_(generator), team_(team),
+          occupied_(memory), swapped_(memory + 2 * words * classes), traps_(swapped_ + 2 * words) {
+      for (u32 k = 0; k < classes; ++k, draw_ += 8) {
+        for (u32 q = team_.first; q < words_; q += team_.stride) {
+          write(row(occupied_, k), q, W{});
+          if constexpr (Traps) {
+            write(row(traps_, k), q, flip_coins(q, ~W{}, [&](u32 plane) {
+                    return broadcast<W>(rules_.trap[plane].kind[0]);
+                  }));
+          }
+        }
+      }
+      team_.meet();
+    }
+
+    FLUXWALK_INLINE void bathe(const Chances& bath, Tally& tally) {
+      Counted all{};
+      Counted trapped{};
+      for (u32 sweep = 0; sweep < box_.settling_sweeps + box_.tallied_sweeps; ++sweep) {
+        for (u32 k = 0; k < classes; ++k, draw_ += 8) {
+          for (u32 q = team_.first; q < words_; q += team_.stride) {
+            const Counted with = count(neighbours(k, q));
+            const W trap = Traps ? own(traps_, k, q) : W{};
+            write(row(occupied_, k), q, decide(q, ~W{}, with, trap, bath));
+            if (sweep < box_.settling_sweeps) continue;
+            FLUXWALK_UNROLL
+            for (u32 n = 0; n < classes; ++n) {
+              all[n] += count_bits(with[n]);
+              if constexpr (Traps) trapped[n] += count_bits(with[n] & trap);
+            }
+          }
+          team_.meet();
+        }
+      }
+      FLUXWALK_UNROLL
+      for (u32 n = 0; n < classes; ++n) {
+        tally.sites[n] = static_cast<u64>(total(all[n] - trapped[n]));
+        tally.sites[8 + n] = static_cast<u64>(total(trapped[n]));
+      }
+    }
+
+    FLUXWALK_INLINE void hop(Tally& tally) {
+      if (box_.window_steps == 0 || !has_company()) return;
+      const Stream<u32> shared(generator_, Purpose::lattice_gas, box_.replica, box_.id, most_words);
+      std::array<i64, Dimensions> previous{};
+      for (u32 window = 0; window < windows; ++window) {
+        std::array<i64, Dimensions> sums{};
+        for (u32 step = 0; step < box_.window_steps; ++step, draw_ += 8) {
+          // A fixed order of the bonds would correlate successive hops.
+          const Block<u32> choice = shared.block(draw_);
+          if (multiply_high(choice[0], classes) == 0) add_bias(sums, tally);
+          swap_bonds(multiply_high(choice[1], Dimensions), multiply_high(choice[2], classes));
+        }
+        FLUXWALK_UNROLL
+        for (u32 axis = 0; axis < Dimensions; ++axis) {
+          const auto sum = static_cast<double>(sums[axis]);
+          tally.window_squares += sum * sum;
+          tally.window_products += sum * static_cast<double>(previous[axis]);
+        }
+        previous = sums;
+      }
+      tally.hop_attempts = u64{windows} * box_.window_steps * words_ * 32;
+    }
+
+   private:
+    FLUXWALK_INLINE u32* row(u32* lattice, u32 k) const { return lattice + 2 * words_ * k; }
+
+    FLUXWALK_INLINE static W load(const u32* address) {
+      W word;
+      if constexpr (width_of<W> == 1) {
+        word = *address;
+      } else {
+        std::memcpy(&word, address, sizeof word);
+      }
+      return word;
+    }
+
+    FLUXWALK_INLINE static void store(u32* address, W word) {
+      if constexpr (width_of<W> == 1) {
+        *address = word;
+      } else {
+        std::memcpy(address, &word, sizeof word);
+      }
+    }
+
+    FLUXWALK_INLINE static W rotate(W word, u32 bits) {
+      return word >> (bits & 31) | word << ((32 - bits) & 31);
+    }
+
+    FLUXWALK_INLINE W own(u32* lattice, u32 k, u32 q) const { return load(row(lattice, k) + q); }
+
+    FLUXWALK_INLINE static W read(const u32* lattice, Reach reach, u32 q) {
+      return rotate(load(lattice + (reach >> 5) + q), reach);
+    }
+
+    FLUXWALK_INLINE void write(u32* of_class, u32 q, W word) const {
+      store(of_class + q, word);
+      store(of_class + q + words_, rotate(word, 1));
+    }
+
+    [[nodiscard]] FLUXWALK_INLINE i64 total(W counts) const {
+      i64 sum = 0;
+      for (u32 i = 0; i < width_of<W>; ++i) sum += static_cast<i32>(lane_of(counts, i));
+      return team_.sum(sum);
+    }
+
+    [[nodiscard]] FLUXWALK_INLINE Neighbours neighbours(u32 k, u32 q) const {
+      Neighbours around;
+      FLUXWALK_UNROLL
+      for (u32 e = 0; e < directions; ++e) around[e] = read(occupied_, rules_.neighbour[k][e], q);
+      return around;
+    }
+
+    /// Adds the neighbours in three bit planes, then spells out each sum.
+    FLUXWALK_INLINE static Counted count(const Neighbours& around) {
+      W ones{};
+      W twos{};
+      W fours{};
+      FLUXWALK_UNROLL
+      for (u32 e = 0; e < directions; e += 2) {
+        const W carry = (around[e] & around[e + 1]) | (ones & (around[e] | around[e + 1]));
+        ones ^= around[e] ^ around[e + 1];
+        fours |= twos & carry;
+        twos ^= carry;
+      }
+      Counted with;
+      FLUXWALK_UNROLL
+      for (u32 n = 0; n < classes; ++n) {
+        with[n] = ((n & 1) != 0 ? ones : ~ones) & ((n & 2) != 0 ? twos : ~twos) &
+                  ((n & 4) != 0 ? fours : ~fours);
+      }
+      return with;
+    }
+
+    /// Sets each `open` bit if its own uniform number is below its threshold. The two are compared
+    /// a plane at a time from the highest, and each plane settles half of the bits that are left.
+    template <class Threshold>
+    [[nodiscard]] FLUXWALK_INLINE W flip_coins(u32 q, W open, Threshold threshold) const {
+      const Stream<W> stream(generator_, Purpose::lattice_gas, broadcast<W>(box_.replica),
+                             broadcast<W>(box_.id), from_lanes<W>([](u32 i) { return i; }) + q);
+      W below{};
+      for (u32 block = 0; block < 8 && any(open != 0); ++block) {
+        const Block<W> uniform = stream.block(draw_ + block);
+        FLUXWALK_UNROLL
+        for (u32 i = 0; i < 4; ++i) {
+          const W plane = threshold(4 * block + i);
+          below |= open & plane & ~uniform[i];
+          open &= ~(plane ^ uniform[i]);
+        }
+      }
+      return below;
+    }
+
+    [[nodiscard]] FLUXWALK_INLINE W decide(u32 q, W open, const Counted& with, W trap,
+                                           const Chances& chances) const {
+      return flip_coins(q, open, [&](u32 index) {
+        const Plane& plane = chances[index];
+        W on_plain{};
+        W on_trap{};
+        FLUXWALK_UNROLL
+        for (u32 n = 0; n < classes; ++n) {
+          on_plain |= with[n] & plane.kind[n];
+          if constexpr (Traps) on_trap |= with[n] & plane.kind[8 + n];
+        }
+        return (on_plain & ~trap) | (on_trap & trap);
+      });
+    }
+
+    /// A lone particle or hole has no bias, so such a box need not run.
+    [[nodiscard]] FLUXWALK_INLINE bool has_company() const {
+      W particles{};
+      for (u32 k = 0; k < classes; ++k) {
+        for (u32 q = team_.first; q < words_; q += team_.stride) {
+          particles += count_bits(own(occupied_, k, q));
+        }
+      }
+      const i64 number = total(particles);
+      return number > 1 && number + (Traps ? 0 : 1) < i64{32} * classes * words_;
+    }
+
+    /// Offers a hop across every bond that leads up `axis` from class `k`.
+    FLUXWALK_INLINE void swap_bonds(u32 axis, u32 k) {
+      const Reach partner = rules_.neighbour[k][2 * axis + 1];
+      for (u32 q = team_.first; q < words_; q += team_.stride) {
+        const W here = own(occupied_, k, q);
+        const W there = read(occupied_, partner, q);
+        Neighbours around;
+        FLUXWALK_UNROLL
+        for (u32 e = 0; e < directions; ++e) {
+          around[e] = (here & read(occupied_, rules_.neighbour[k][e], q)) |
+                      (~here & read(occupied_, rules_.partner_neighbour[axis][k][e], q));
+        }
+        const W trap = Traps ? (here & own(traps_, k, q)) | (~here & read(traps_, partner, q)) : W{};
+        write(swapped_, q, decide(q, here ^ there, count(around), trap, rules_.hop));
+      }
+      team_.meet();
+      const u32 partner_class = (k + axis + 1) % classes;
+      const Reach back = rules_.neighbour[partner_class][2 * axis] - ((2 * words_ * k) << 5);
+      for (u32 q = team_.first; q < words_; q += team_.stride) {
+        write(row(occupied_, k), q, own(occupied_, k, q) ^ load(swapped_ + q));
+        write(row(occupied_, partner_class), q,
+              own(occupied_, partner_class, q) ^ read(swapped_, back, q));
+      }
+      team_.meet();
+    }
+
+    /// The bias is the sum of rate times direction over all the hops that are possible.
+    FLUXWALK_INLINE void add_bias(std::array<i64, Dimensions>& sums, Tally& tally) const {
+      std::array<W, Dimensions> low{};
+      std::array<W, Dimensions> high{};
+      for (u32 k = 0; k < classes; ++k) {
+        for (u32 q = team_.first; q < words_; q += team_.stride) {
+          const Neighbours around = neighbours(k, q);
+          const Counted with = count(around);
+          const W here = own(occupied_, k, q);
+          const W trap = Traps ? own(traps_, k, q) : W{};
+          FLUXWALK_UNROLL
+          for (u32 axis = 0; axis < Dimensions; ++axis) {
+            const W only_up = here & around[2 * axis] & ~around[2 * axis + 1];
+            const W only_down = here & ~around[2 * axis] & around[2 * axis + 1];
+            const auto net = [&](W sites) {
+              return count_bits(sites & only_up) - count_bits(sites & only_down);
+            };
+            W bias{};
+            FLUXWALK_UNROLL
+            for (u32 n = 1; n < directions; ++n) {
+              bias += rules_.weight[n] * net(with[n] & ~trap);
+              if constexpr (Traps) bias += rules_.weight[8 + n] * net(with[n] & trap);
+            }
+            low[axis] += bias & 0xffff;
+            high[axis] += (bias >> 16) - (bias >> 31 << 16);
+          }
+        }
+      }
+      FLUXWALK_UNROLL
+      for (u32 axis = 0; axis < Dimensions; ++axis) {
+        const i64 bias = total(low[axis]) + 65536 * total(high[axis]);
+        sums[axis] += bias;
+        tally.bias_squares += static_cast<double>(bias) * static_cast<double>(bias);
+      }
+    }
+
+    const Rules& rules_;
+    u32 words_;
+    Box box_;
+    Generator generator_;
+    Team team_;
+    u32* occupied_;
+    u32* swapped_;
+    u32* traps_;
+    u32 draw_ = 0;  ///< each update of a class has eight blocks of every member's stream
+  };
+
+  template <class W, u32 Dimensions, bool Traps, class Team>
+  FLUXWALK_INLINE static void simulate(const Share<LatticeGasWalk>& share, Generator generator,
+                                       u64 index, Team team, u32* memory) {
+    const Box& box = share.boxes[index];
+    const auto* rules = reinterpret_cast<const Rules*>(share.table);
+    Lattice<W, Team, Dimensions, Traps> lattice(*rules, share.settings.words, box, generator, team,
+                                                memory);
+    Tally tally{};
+    lattice.bathe(reinterpret_cast<const Chances*>(rules + 1)[box.bath], tally);
+    lattice.hop(tally);
+    if (team.first == 0) share.tallies[index] = tally;
+  }
+
+  template <class W, class Team>
+  FLUXWALK_INLINE static void run(const Share<LatticeGasWalk>& share, Generator generator,
+                                  u64 index, Team team, u32* memory) {
+    switch (2 * share.settings.dimensions + share.settings.has_traps) {
+      case 2:
+        return simulate<W, 1, false>(share, generator, index, team, memory);
+      case 4:
+        return simulate<W, 2, false>(share, generator, index, team, memory);
+      case 5:
+        return simulate<W, 2, true>(share, generator, index, team, memory);
+      case 6:
+        return simulate<W, 3, false>(share, generator, index, team, memory);
+      default:
+        return simulate<W, 3, true>(share, generator, index, team, memory);
+    }
+  }
+};
+
+}  // namespace fluxwalk

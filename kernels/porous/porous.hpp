@@ -1,0 +1,43 @@
+#pragma once
+// The effective diffusivity of pore images, from the share of walkers that they transmit.
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "kernels/engine/engine.hpp"
+#include "kernels/porous/pore_space.hpp"
+#include "kernels/sampling.hpp"
+
+namespace fluxwalk {
+
+struct Passage {
+  std::shared_ptr<const PoreSpace> space;
+  std::size_t axis = 0;
+};
+
+struct PorousEstimate : Estimate {
+  std::vector<double> replicas;
+};
+
+/// Keeps the images of some passages on the devices, and measures them in one batch.
+class PorousSampler {
+ public:
+  explicit PorousSampler(std::vector<Passage> passages);
+
+  /// An independent relative diffusivity, per unit of total area, for each index into the passages.
+  [[nodiscard]] std::vector<PorousEstimate> measure(Engine& engine, const Sampling& sampling,
+                                                    std::span<const u32> wanted) const;
+
+  /// Once for each passage.
+  [[nodiscard]] std::vector<PorousEstimate> measure(Engine& engine, const Sampling& sampling) const;
+
+ private:
+  std::vector<Passage> passages_;
+  Table table_;
+};
+
+/// The walker steps that one estimate should take if the image obeyed Bruggeman's law.
+double expected_porous_steps(const Passage& passage, const Sampling& sampling);
+
+}  // namespace fluxwalk

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "kernels/porous/voxels.hpp"
+
+namespace fluxwalk {
+
+/// Overlapping solid spheres (discs, on one page) at random places, which leave about `porosity`
+/// open. The same seed gives the same image on every machine.
+Voxels sphere_pack(const Shape& shape, double radius, double porosity, std::uint64_t seed);
+
+}  // namespace fluxwalk

@@ -1,0 +1,11 @@
+add_library(fluxwalk_rng STATIC cuda_status.cpp)
+target_link_libraries(fluxwalk_rng PUBLIC fluxwalk_base)
+
+if(fluxwalk_has_cuda)
+  string(REGEX REPLACE "-real|-virtual" "" architectures "${CMAKE_CUDA_ARCHITECTURES}")
+  string(REPLACE ";" " " architectures "${architectures}")
+  target_sources(fluxwalk_rng PRIVATE device_context.cu)
+  target_compile_definitions(fluxwalk_rng PRIVATE FLUXWALK_CUDA_ARCHITECTURES="${architectures}")
+else()
+  target_sources(fluxwalk_rng PRIVATE device_context_absent.cpp)
+endif()

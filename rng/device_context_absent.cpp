@@ -1,0 +1,25 @@
+// The device context of a build without CUDA: it cannot be constructed.
+
+#include "base/error.hpp"
+#include "rng/cuda_status.hpp"
+#include "rng/device_context.hpp"
+
+namespace fluxwalk {
+
+struct DeviceContext::Resources {};
+
+CudaStatus query_cuda() {
+  CudaStatus status;
+  status.problem = "this build has no CUDA; install the CUDA Toolkit and rebuild to use a GPU";
+  return status;
+}
+
+DeviceContext::DeviceContext(int /*device*/) { throw RunError(query_cuda().problem); }
+DeviceContext::~DeviceContext() = default;
+void DeviceContext::seed(Generator /*generator*/) { __builtin_unreachable(); }
+void DeviceContext::advance() { __builtin_unreachable(); }
+Generator DeviceContext::generator() const { __builtin_unreachable(); }
+std::size_t DeviceContext::held_bytes() const { __builtin_unreachable(); }
+std::size_t DeviceContext::free_bytes() const { __builtin_unreachable(); }
+
+}  // namespace fluxwalk
