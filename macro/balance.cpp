@@ -1,0 +1,135 @@
+#include "macro/balance.hpp"
+
+#include <cmath>
+
+#include "macro/setback.hpp"
+
+namespace fluxwalk {
+
+Balance::Balance(const System& system, std::size_t worker)
+    : gain(system.mesh.cells),
+      drain(system.mesh.cells),
+      growth(system.mesh.cells),
+      crossings(system.mesh.surface_nodes()),
+      system_(system),
+      worker_(worker),
+      sides_(system.problem, system.mesh, system.closure),
+      source_(system.problem.source) {}
+
+void Balance::evaluate(std::size_t solution, double time, const std::vector<double>& concentration,
+                       const Extras& extras) {
+  std::fill(gain.begin(), gain.end(), 0);
+  std::fill(drain.begin(), drain.end(), 0);
+  if (extras.entries != nullptr) std::fill_n(extras.entries, extras.pattern->column.size(), 0);
+  rates = {};
+  turnover = 0;
+  const Query query{solution, time, worker_};
+  add_inner_links(query, concentration, extras);
+  add_sides(query, concentration, extras);
+  if (!source_.is_zero()) add_source(time, concentration);
+}
+
+void Balance::add_inner_links(const Query& query, const std::vector<double>& concentration,
+                              const Extras& extras) {
+  constexpr std::size_t chunk = 256;
+  const Mesh& mesh = system_.mesh;
+  std::array<FaceState, chunk> states{};
+  std::array<FaceFlux, chunk> fluxes{};
+  for (std::size_t first = 0; first < mesh.inner_links; first += chunk) {
+    const std::size_t count = std::min(chunk, mesh.inner_links - first);
+    const Link* links = &mesh.links[first];
+    for (std::size_t i = 0; i < count; ++i) {
+      states[i] = {concentration[links[i].low], concentration[links[i].high]};
+    }
+    system_.closure.evaluate(query, first, {states.data(), count}, {fluxes.data(), count});
+    for (std::size_t i = 0; i < count; ++i) {
+      const Link& link = links[i];
+      const double flow = link.area * fluxes[i].flux;
+      if (extras.fluxes != nullptr) extras.fluxes[first + i] = fluxes[i].flux;
+      if (link.wraps) {
+        rates.sides[2 * std::size_t{link.axis}] += flow;
+        rates.sides[2 * std::size_t{link.axis} + 1] -= flow;
+        if (link.low == link.high) continue;
+      }
+      // Derivatives of the wrong sign are left out, which keeps an M-matrix.
+      const double forward = link.area * std::max(fluxes[i].by_low, 0.0);
+      const double backward = link.area * std::max(-fluxes[i].by_high, 0.0);
+      gain[link.low] -= flow;
+      gain[link.high] += flow;
+      drain[link.low] += forward;
+      drain[link.high] += backward;
+      if (extras.entries != nullptr) {
+        const auto entry = static_cast<std::size_t>(extras.pattern->of_link[first + i]);
+        extras.entries[entry] -= backward;
+        extras.entries[extras.pattern->mirror[entry]] -= forward;
+      }
+    }
+  }
+}
+
+void Balance::add_sides(const Query& query, const std::vector<double>& concentration,
+                        const Extras& extras) {
+  const Mesh& mesh = system_.mesh;
+  for (std::size_t i = 0; i < crossings.size(); ++i) {
+    const std::size_t number = mesh.inner_links + i;
+    const Link& link = mesh.links[number];
+    const std::size_t cell = Mesh::cell_of(link);
+    const std::size_t side = mesh.side_of(link);
+    Crossing& crossing = crossings[i];
+    crossing = sides_.cross(query, number, concentration[cell], extras.fluxes != nullptr);
+    crossing.slope = std::max(crossing.slope, 0.0);
+    gain[cell] -= link.area * crossing.outward;
+    drain[cell] += link.area * crossing.slope;
+    rates.sides[side] -= link.area * crossing.outward;
+    turnover += link.area * std::abs(crossing.outward);
+    if (extras.fluxes != nullptr) {
+      extras.fluxes[number] = side % 2 == 1 ? crossing.outward : 0 - crossing.outward;
+    }
+  }
+}
+
+void Balance::add_source(double time, const std::vector<double>& concentration) {
+  constexpr double any = std::numeric_limits<double>::infinity();
+  const Mesh& mesh = system_.mesh;
+  const double ceiling = system_.closure.traits().ceiling;
+  const double peak = *std::max_element(concentration.begin(), concentration.end());
+  long double total = 0;
+  for (std::size_t cell = 0; cell < mesh.cells; ++cell) {
+    Circumstance here{{}, time, concentration[cell], system_.problem.porosity[cell]};
+    if (source_.uses_position) here.position = mesh.grid.position(cell);
+    const double volume = mesh.storage[cell] / here.porosity;
+    const double rate = checked(source_(here), source_.name, cell, -any, any);
+    gain[cell] += volume * rate;
+    total += volume * rate;
+    turnover += volume * std::abs(rate);
+    if (!source_.uses_concentration) continue;
+
+    // An empty domain has no scale of its own, so what the source makes in the run serves as one.
+    const double end = system_.problem.schedule.frames.back();
+    const double scale = peak > 0 ? peak : std::abs(rate) * (end > 0 ? end : 1) * 1e-6;
+    double offset = std::max(1e-7 * (here.concentration + 1e-6 * scale), 1e-300);
+    if (here.concentration + offset > ceiling) offset = -offset;
+    here.concentration += offset;
+    const double slope = (source_(here) - rate) / (here.concentration - concentration[cell]);
+    growth[cell] = std::isfinite(slope) ? volume * slope : 0;
+  }
+  rates.source = static_cast<double>(total);
+}
+
+std::vector<FaceState> Balance::states(std::size_t solution, double time,
+                                       const std::vector<double>& concentration) const {
+  const Mesh& mesh = system_.mesh;
+  std::vector<FaceState> all(mesh.links.size());
+  for (std::size_t number = 0; number < all.size(); ++number) {
+    const Link& link = mesh.links[number];
+    const auto at = [&](std::size_t node) {
+      if (node < mesh.cells) return concentration[node];
+      const double inside = concentration[Mesh::cell_of(link)];
+      return sides_.cross({solution, time, worker_}, number, inside, false).surface;
+    };
+    all[number] = {at(link.low), at(link.high)};
+  }
+  return all;
+}
+
+}  // namespace fluxwalk

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+namespace fluxwalk {
+
+/// What the domain gains through its sides and from its source: rates, or their integrals.
+struct Exchange {
+  std::array<double, 6> sides{};
+  double source = 0;
+
+  void add(const Exchange& other, double weight);
+  [[nodiscard]] double total() const;
+};
+
+/// The scalar results of one solution at one time.
+struct Series {
+  double amount = 0;
+  double least = 0;
+  double most = 0;
+  double mean = 0;
+  std::array<double, 6> surface{};
+  std::array<double, 6> inflow{};
+  Exchange gained;
+
+  /// In the order of `series_names`.
+  [[nodiscard]] std::vector<double> values() const;
+};
+
+const std::vector<std::string>& series_names();
+
+}  // namespace fluxwalk
