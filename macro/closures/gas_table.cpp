@@ -11,6 +11,8 @@ constexpr double narrowest_interval = 0x1p-22;
 /// Occupancies below this are the dilute limit, even for the rarest and deepest traps.
 constexpr double dilute = 1e-9;
 
+double mobility(double occupancy, double agility) { return occupancy * (1 - occupancy) * agility; }
+
 double mobility_slope(double occupancy, double agility, double agility_slope) {
   return (1 - 2 * occupancy) * agility + occupancy * (1 - occupancy) * agility_slope;
 }
@@ -91,13 +93,20 @@ void GasTable::integrate() {
       const GasCoefficients& low = nodes_[i].by_solution[solution];
       const GasCoefficients& high = nodes_[i + 1].by_solution[solution];
       const GasCoefficients slope{(high.diffusivity - low.diffusivity) / width, (high.agility - low.agility) / width};
-      double steepest = 0;
+      Range slopes;
       for (const double offset : {0.0, width / 2, width}) {
-        steepest = std::max(steepest, std::abs(mobility_slope(starts_[i] + offset, low.agility + offset * slope.agility, slope.agility)));
+        slopes.include(mobility_slope(starts_[i] + offset, low.agility + offset * slope.agility, slope.agility));
       }
-      pieces_[solution].push_back({low, slope, potential, variation, steepest});
+      Piece piece{low, slope, potential, variation, 0, 0};
+      if (slopes.least * slopes.most > 0) {
+        piece.direction = std::copysign(1.0, slopes.most);
+      } else {
+        piece.steepest = std::max(slopes.most, -slopes.least);
+      }
+      piece.variation -= piece.direction * mobility(starts_[i], low.agility);
+      pieces_[solution].push_back(piece);
       potential += width * (low.diffusivity + high.diffusivity) / 2;
-      variation += width * steepest;
+      variation = piece.variation + width * piece.steepest + piece.direction * mobility(nodes_[i + 1].occupancy, high.agility);
     }
   }
 }
@@ -110,13 +119,15 @@ GasTable::Reading GasTable::read(std::size_t solution, double occupancy) const {
   const double offset = inside - starts_[interval];
   const double diffusivity = piece.start.diffusivity + offset * piece.slope.diffusivity;
   const double agility = piece.start.agility + offset * piece.slope.agility;
+  const double value = mobility(inside, agility);
+  const double slope = mobility_slope(inside, agility, piece.slope.agility);
   return {piece.potential + offset * (piece.start.diffusivity + diffusivity) / 2 + (occupancy - inside) * diffusivity,
           diffusivity,
           agility,
-          inside * (1 - inside) * agility,
-          mobility_slope(inside, agility, piece.slope.agility),
-          piece.variation + (occupancy - starts_[interval]) * piece.variation_slope,
-          piece.variation_slope};
+          value,
+          slope,
+          piece.variation + piece.direction * value + offset * piece.steepest,
+          piece.direction * slope + piece.steepest};
 }
 
 std::vector<double> GasTable::save() const {

@@ -49,8 +49,9 @@ class GasTable {
     GasCoefficients start;
     GasCoefficients slope;
     double potential;
-    double variation;
-    double variation_slope;
+    double variation;  ///< The reading adds `direction` * mobility + `steepest` * offset.
+    double direction;  ///< of the mobility; 0 where it turns
+    double steepest;   ///< of its slopes where it turns; else 0
   };
 
   void halve(const std::vector<std::size_t>& intervals);

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <filesystem>
+#include <limits>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kernels/porous/porous.hpp"
+#include "src/images/pages.hpp"
+
+namespace fluxwalk {
+
+/// An image with more different values is a grey scan.
+inline constexpr std::size_t most_labels = 32;
+
+/// The voxels to keep along one axis.
+struct Span {
+  std::size_t begin = 0;
+  std::optional<std::size_t> end;
+
+  bool operator==(const Span&) const = default;
+};
+
+/// Reads "X0:X1,Y0:Y1,Z0:Z1", or throws an `InputError`.
+std::array<Span, 3> parse_crop(const std::string& text);
+
+struct ImageOptions {
+  std::map<double, double> phases;  ///< label to relative diffusivity
+  std::optional<double> threshold;
+  std::array<Span, 3> crop;
+  std::vector<double> voxel;  ///< none for cubes
+  std::string dataset;
+  std::optional<Shape> shape;  ///< of a raw file
+  SampleType sample_type;
+
+  bool operator==(const ImageOptions&) const = default;
+};
+
+struct Image {
+  std::shared_ptr<const PoreSpace> space;
+  std::map<double, double> shares;  ///< of each label
+  std::uint32_t checksum = 0;       ///< of the samples
+};
+
+/// Throws an `InputError` that names the file and the cause.
+Image load_image(const std::filesystem::path& path, const ImageOptions& options);
+
+/// Keeps the last few images, which the points of a sweep usually share.
+class ImageCache {
+ public:
+  std::shared_ptr<const Image> load(const std::filesystem::path& path, const ImageOptions& options);
+
+ private:
+  struct Entry {
+    std::filesystem::path path;
+    ImageOptions options;
+    std::shared_ptr<const Image> image;
+  };
+  std::vector<Entry> entries_;
+};
+
+}  // namespace fluxwalk
