@@ -14,9 +14,11 @@ include(cmake/Compilers.cmake)
 include(cmake/Walks.cmake)
 
 find_package(Threads REQUIRED)
-find_package(fmt 9 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(ZLIB REQUIRED)
 
 add_subdirectory(base)
 add_subdirectory(rng)
 add_subdirectory(kernels)
 add_subdirectory(macro)
+add_subdirectory(src)

@@ -10,7 +10,8 @@ add_library(fluxwalk_kernels STATIC
   porous/clusters.cpp
   porous/pore_space.cpp
   porous/porous.cpp
-  porous/sphere_pack.cpp)
+  porous/sphere_pack.cpp
+  self_test.cpp)
 target_link_libraries(fluxwalk_kernels PUBLIC fluxwalk_rng)
 if(fluxwalk_has_cuda)
   target_sources(fluxwalk_kernels PRIVATE baseline/baselines.cu)

@@ -45,7 +45,8 @@ class Balance {
  private:
   void add_inner_links(const Query& query, const std::vector<double>& concentration,
                        const Extras& extras);
-  void add_sides(const Query& query, const std::vector<double>& concentration, const Extras& extras);
+  void add_sides(const Query& query, const std::vector<double>& concentration,
+                 const Extras& extras);
   void add_source(double time, const std::vector<double>& concentration);
 
   System system_;

@@ -26,7 +26,8 @@ std::size_t worker_count(const Problem& problem, std::size_t threads) {
 
 double solver_memory(const Problem& problem, std::size_t threads) {
   const auto dimensions = static_cast<double>(problem.grid.dimensions);
-  const double mesh = 24 + dimensions * sizeof(Link) + (is_implicit(problem) ? 16 + 20 * dimensions : 0);
+  const double mesh =
+      24 + dimensions * sizeof(Link) + (is_implicit(problem) ? 16 + 20 * dimensions : 0);
   const double solutions = 20 * static_cast<double>(problem.solutions());
   const double frame = 24 * (1 + dimensions);
   return (mesh + solutions + frame) * static_cast<double>(problem.grid.cell_count()) +
@@ -49,7 +50,8 @@ Crew::Crew(const System& system, ThreadPool& pool) : pool_(pool) {
 void Crew::for_solutions(std::size_t first, std::size_t end,
                          const std::function<void(std::size_t, Worker&)>& task) {
   pool_.run(
-      end - first, [&](std::size_t index, std::size_t thread) { task(first + index, *workers_[thread]); },
+      end - first,
+      [&](std::size_t index, std::size_t thread) { task(first + index, *workers_[thread]); },
       workers_.size());
 }
 
@@ -61,7 +63,8 @@ Closure::States Crew::states(double time, const Solutions& solutions) const {
 
 std::size_t Crew::take_iterations() {
   std::size_t iterations = 0;
-  for (const auto& worker : workers_) iterations += worker->newton ? worker->newton->take_iterations() : 0;
+  for (const auto& worker : workers_)
+    iterations += worker->newton ? worker->newton->take_iterations() : 0;
   return iterations;
 }
 

@@ -8,7 +8,8 @@ namespace {
 /// Gathers the values of solution 0 and then, one by one, those of the replicas.
 class Gatherer {
  public:
-  explicit Gatherer(std::size_t size) : sum_(size), unit_(size), result_{{}, std::vector<double>(size)} {}
+  explicit Gatherer(std::size_t size)
+      : sum_(size), unit_(size), result_{{}, std::vector<double>(size)} {}
 
   void add(const std::vector<double>& values, ThreadPool& pool) {
     if (count_++ == 0) {
@@ -65,8 +66,12 @@ Series series_of(const System& system, const Moment& moment, std::size_t solutio
   }
   Range range;
   range.include(concentration);
-  Series series{static_cast<double>(amount),           range.least, range.most,
-                static_cast<double>(amount / storage), {},          worker.balance.rates.sides,
+  Series series{static_cast<double>(amount),
+                range.least,
+                range.most,
+                static_cast<double>(amount / storage),
+                {},
+                worker.balance.rates.sides,
                 moment.gained[solution]};
 
   std::array<double, 6> weights{};
@@ -93,12 +98,14 @@ std::vector<Measured> by_face(const Mesh& mesh, const Measured& by_link) {
   const Grid& grid = mesh.grid;
   std::vector<Measured> axes;
   for (std::size_t axis = 0; axis < grid.dimensions; ++axis) {
-    axes.push_back({std::vector<double>(grid.face_count(axis)), std::vector<double>(grid.face_count(axis))});
+    axes.push_back(
+        {std::vector<double>(grid.face_count(axis)), std::vector<double>(grid.face_count(axis))});
   }
   const Index across{grid.cells[0], grid.cells[0] * grid.cells[1], grid.cell_count()};
   for (std::size_t number = 0; number < mesh.links.size(); ++number) {
     const Link& link = mesh.links[number];
-    for (const std::size_t face : {std::size_t{link.face}, link.face + (link.wraps ? across[link.axis] : 0)}) {
+    for (const std::size_t face :
+         {std::size_t{link.face}, link.face + (link.wraps ? across[link.axis] : 0)}) {
       axes[link.axis].value[face] = by_link.value[number];
       axes[link.axis].error[face] = by_link.error[number];
     }

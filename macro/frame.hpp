@@ -17,8 +17,8 @@ struct Frame {
   std::size_t index = 0;
   double time = 0;
   Measured concentration;
-  std::vector<Measured> flux;               ///< by axis, then by face
-  Measured series;                          ///< in the order of `series_names`
+  std::vector<Measured> flux;                 ///< by axis, then by face
+  Measured series;                            ///< in the order of `series_names`
   std::vector<std::vector<double>> replicas;  ///< each one's series
 };
 

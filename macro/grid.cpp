@@ -8,6 +8,10 @@ namespace fluxwalk {
 
 using std::numbers::pi;
 
+std::string geometry_name(Geometry geometry) {
+  return std::array{"cartesian", "spherical", "cylindrical"}[static_cast<std::size_t>(geometry)];
+}
+
 Point Grid::position(std::size_t cell) const {
   const Index index = index_of(cell);
   Point point{};

@@ -12,6 +12,8 @@ using Index = std::array<std::size_t, 3>;
 
 enum class Geometry { cartesian, spherical, cylindrical };
 
+std::string geometry_name(Geometry geometry);
+
 inline constexpr std::array<std::string_view, 3> axis_names{"x", "y", "z"};
 
 /// Side 2a is the low end of axis a, and side 2a + 1 its high end.

@@ -11,8 +11,9 @@ Link link_at(const Grid& grid, std::size_t axis, const Index& index, std::size_t
   Index extent = grid.cells;
   ++extent[axis];
   const std::size_t face = (index[2] * extent[1] + index[1]) * extent[0] + index[0];
-  return {narrow(low), narrow(high), narrow(face), static_cast<std::uint8_t>(axis), false,
-          grid.area(axis, index[0])};
+  return {narrow(low),  narrow(high),
+          narrow(face), static_cast<std::uint8_t>(axis),
+          false,        grid.area(axis, index[0])};
 }
 
 }  // namespace

@@ -23,13 +23,17 @@ struct Mesh {
   explicit Mesh(const Problem& problem);
 
   [[nodiscard]] std::size_t surface_nodes() const { return links.size() - inner_links; }
-  [[nodiscard]] bool on_side(const Link& link) const { return link.low >= cells || link.high >= cells; }
+  [[nodiscard]] bool on_side(const Link& link) const {
+    return link.low >= cells || link.high >= cells;
+  }
 
   /// For a link of a side: that side, and the cell behind it.
   [[nodiscard]] std::size_t side_of(const Link& link) const {
     return 2U * link.axis + (link.high >= cells ? 1U : 0U);
   }
-  [[nodiscard]] static std::size_t cell_of(const Link& link) { return std::min(link.low, link.high); }
+  [[nodiscard]] static std::size_t cell_of(const Link& link) {
+    return std::min(link.low, link.high);
+  }
 
   /// Between the link's nodes: a cell, or half of one.
   [[nodiscard]] double distance(const Link& link) const {

@@ -50,14 +50,15 @@ Crossing Sides::match(const Query& query, std::size_t link, double inside, doubl
   return crossing;
 }
 
-Crossing Sides::cross(const Query& query, std::size_t link, double inside, bool find_surface) const {
+Crossing Sides::cross(const Query& query, std::size_t link, double inside,
+                      bool find_surface) const {
   const std::size_t cell = Mesh::cell_of(mesh_.links[link]);
   const std::size_t number = mesh_.side_of(mesh_.links[link]);
   const Side& side = sides_[number];
   const auto read = [&](const Field& field, double least, double most) {
     if (!field.formula) return field.constant;
-    return checked(field({mesh_.grid.position_on(number, cell), query.time}), field.name, cell, least,
-                   most);
+    return checked(field({mesh_.grid.position_on(number, cell), query.time}), field.name, cell,
+                   least, most);
   };
 
   if (side.kind == Side::Kind::value) {

@@ -14,7 +14,8 @@ namespace {
 double longest_step(const System& system) {
   const Problem& problem = system.problem;
   bool uses_time = problem.source.uses_time || system.closure.traits().uses_time;
-  for (const Side& side : problem.sides) uses_time |= side.value.uses_time || side.transfer.uses_time;
+  for (const Side& side : problem.sides)
+    uses_time |= side.value.uses_time || side.transfer.uses_time;
   if (!uses_time || std::isfinite(problem.schedule.max_step)) return problem.schedule.max_step;
   return problem.schedule.frames.back() / 101;  // A prime seldom keeps time with the formula.
 }
@@ -49,7 +50,7 @@ void Solver::advance() {
     throw RunError(fmt::format("{}near {}: {}", when, grid.describe(grid.position(setback.cell)),
                                setback.what()));
   }
-  iterations_ += crew_.take_iterations();
+  state_.iterations += crew_.take_iterations();
 }
 
 void Solver::cover(const Solutions& solutions) {
@@ -70,7 +71,8 @@ void Solver::solve_steady() {
         const bool fixed = settle(system_, solution, worker, solutions[solution]);
         if (solution == 0) unique = fixed;
         ranges[solution].include(solutions[solution]);
-        for (const Crossing& crossing : worker.balance.crossings) ranges[solution].include(crossing.surface);
+        for (const Crossing& crossing : worker.balance.crossings)
+          ranges[solution].include(crossing.surface);
       });
       for (const Range& range : ranges) ranges[0].include(range);
       refined = closure.cover(ranges[0]);
@@ -96,7 +98,8 @@ void Solver::begin() {
   cover(state_.solutions);
   system_.closure.begin_step(crew_.states(0, state_.solutions));
   const bool stopped = schedule_.stop && schedule_.stop(0, survey(system_, crew_, moment));
-  if (stopped) listener_.warning("time.stop is true at t = 0, so the run ends with its first frame");
+  if (stopped)
+    listener_.warning("time.stop is true at t = 0, so the run ends with its first frame");
   deliver(0, moment);
   state_.stopped = stopped;
   state_.frames = 1;
@@ -140,11 +143,13 @@ Interval Solver::find_step(StepControl& control) {
 
 void Solver::warn_of_limit(double stable_step) {
   const double reduced = StepControl::stability_margin * stable_step;
-  if (warned_of_limit_ || !std::isfinite(schedule_.max_step) || schedule_.max_step <= stable_step) return;
+  if (warned_of_limit_ || !std::isfinite(schedule_.max_step) || schedule_.max_step <= stable_step)
+    return;
   warned_of_limit_ = true;
-  listener_.warning(fmt::format(
-      "time.max_step = {:g} would make explicit steps unstable, so they are reduced to about {:.3g}",
-      schedule_.max_step, reduced));
+  listener_.warning(
+      fmt::format("time.max_step = {:g} would make explicit steps unstable, so they are reduced to "
+                  "about {:.3g}",
+                  schedule_.max_step, reduced));
 }
 
 /// Bisects the step, on the same measurements, and ends just after the condition turns true.
@@ -173,7 +178,8 @@ std::vector<Exchange> Solver::gained_after_step() const {
 bool Solver::stops(const Interval& interval) {
   if (!schedule_.stop) return false;
   const std::vector<Exchange> gained = gained_after_step();
-  return schedule_.stop(interval.last, survey(system_, crew_, {interval.last, stepper_.next, gained}));
+  return schedule_.stop(interval.last,
+                        survey(system_, crew_, {interval.last, stepper_.next, gained}));
 }
 
 void Solver::deliver(double time, const Moment& moment) {

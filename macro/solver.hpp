@@ -13,7 +13,8 @@ struct SolverState {
   double time = 0;
   std::size_t frames = 0;  ///< those delivered
   std::size_t steps = 0;
-  bool stopped = false;  ///< by the stop condition
+  std::size_t iterations = 0;  ///< of the linear solver, over all solutions
+  bool stopped = false;        ///< by the stop condition
   Pace pace;
   Solutions solutions;
   std::vector<Exchange> gained;  ///< since the start, by solution
@@ -38,9 +39,6 @@ class Solver {
   [[nodiscard]] const SolverState& state() const { return state_; }
   void restore(SolverState state) { state_ = std::move(state); }
 
-  /// Of the linear solver, over all solutions, since this object was made.
-  [[nodiscard]] std::size_t iterations() const { return iterations_; }
-
  private:
   void solve_steady();
   void begin();
@@ -61,7 +59,6 @@ class Solver {
   SolverState state_;
   double longest_step_;
   bool warned_of_limit_ = false;
-  std::size_t iterations_ = 0;
 };
 
 }  // namespace fluxwalk

@@ -13,9 +13,9 @@ namespace {
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
 struct Timescales {
-  double slowest = 0;        ///< an upper estimate of the time to settle
-  double limit = infinity;   ///< the longest step that still follows the physics
-  bool anchored = false;     ///< some side or source responds to the concentration
+  double slowest = 0;       ///< an upper estimate of the time to settle
+  double limit = infinity;  ///< the longest step that still follows the physics
+  bool anchored = false;    ///< some side or source responds to the concentration
 };
 
 Timescales timescales(const Mesh& mesh, const Balance& balance) {
@@ -57,13 +57,15 @@ bool settle(const System& system, std::size_t solution, Worker& worker,
 
   for (int iteration = 0, setbacks = 0; iteration < 3000; ++iteration) {
     // Without any timescale nothing responds to anything, and any step will do.
-    const double step = caution * std::min(times.slowest > 0 ? 1e3 * times.slowest : 1, times.limit);
+    const double step =
+        caution * std::min(times.slowest > 0 ? 1e3 * times.slowest : 1, times.limit);
     worker.stage = concentration;
     try {
       worker.newton->solve({solution, 0, step, concentration}, worker.stage);
     } catch (const Setback& setback) {
       caution /= 10;
-      if (caution > 1e-30 && ++setbacks < (setback.kind == Setback::Kind::bounds ? 100 : 1000)) continue;
+      if (caution > 1e-30 && ++setbacks < (setback.kind == Setback::Kind::bounds ? 100 : 1000))
+        continue;
       throw Setback(setback.kind, std::string("no steady state was found: ") + setback.what(),
                     setback.cell);
     }
@@ -94,8 +96,8 @@ bool settle(const System& system, std::size_t solution, Worker& worker,
     }
     caution = std::min(1.0, 4 * caution);
   }
-  throw Setback(Setback::Kind::solver, "no steady state was found: the concentration keeps changing",
-                restless_cell);
+  throw Setback(Setback::Kind::solver,
+                "no steady state was found: the concentration keeps changing", restless_cell);
 }
 
 }  // namespace fluxwalk

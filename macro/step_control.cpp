@@ -22,7 +22,8 @@ StepControl::StepControl(const Schedule& schedule, double longest, double time, 
   from_break_ = next != breaks.begin() && *(next - 1) >= time * (1 - same_time);
   to_break_ = next != breaks.end() && *next <= target_ * (1 + same_time);
   if (to_break_ && *next < target_ * (1 - same_time)) target_ = *next;
-  if (pace_.step == 0) pace_.step = std::isfinite(schedule.max_step) ? longest : (target_ - time) / 8;
+  if (pace_.step == 0)
+    pace_.step = std::isfinite(schedule.max_step) ? longest : (target_ - time) / 8;
   pace_.step = std::clamp(pace_.step, std::min(shortest_, longest), longest);
 }
 
@@ -70,7 +71,8 @@ bool StepControl::accepts(const Attempt& attempt) {
   pace_.trouble = std::max(0.0, pace_.trouble - 5e-4);
   // A step that was cut to land on a frame says nothing against the longer one.
   const double longest_next = rejected_ ? length : std::max(4 * length, pace_.step);
-  pace_.step = std::min({length * factor, longest_next, longest_, stability_margin * attempt.stable_step});
+  pace_.step =
+      std::min({length * factor, longest_next, longest_, stability_margin * attempt.stable_step});
   return true;
 }
 

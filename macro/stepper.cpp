@@ -47,8 +47,8 @@ void Stepper::step_implicitly(const Interval& interval, const Solutions& now, bo
     std::vector<double>& result = next[solution];
     const double first_step = first_share * interval.length;
     worker.stage = old;
-    const Exchange first_rates =
-        worker.newton->solve({solution, interval.start + first_step, first_step, old}, worker.stage);
+    const Exchange first_rates = worker.newton->solve(
+        {solution, interval.start + first_step, first_step, old}, worker.stage);
 
     const double reach = safe ? 0 : second_share / first_share - 1;
     const double second_step = (safe ? second_share : first_share) * interval.length;
@@ -129,7 +129,8 @@ void Stepper::take_euler_step(double time, double step, std::size_t solution, Wo
   const double highest = std::min(traits_.ceiling, largest_concentration);
   for (std::size_t cell = 0; cell < from.size(); ++cell) {
     const double per_storage = 1 / system_.mesh.storage[cell];
-    fastest = std::max(fastest, (balance.drain[cell] - std::min(balance.growth[cell], 0.0)) * per_storage);
+    fastest = std::max(fastest,
+                       (balance.drain[cell] - std::min(balance.growth[cell], 0.0)) * per_storage);
     double value = from[cell] + step * balance.gain[cell] * per_storage;
     if (std::abs(value) < 1e-280) value = 0;  // before products of it turn subnormal
     if (!(value >= 0 && value <= highest)) stray = cell;

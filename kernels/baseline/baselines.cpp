@@ -13,7 +13,9 @@ double run_baseline(Engine& engine, const Baseline& baseline, u32 steps,
   std::vector<u32> results(16 * engine.pool().size());
   engine.pool().run(results.size(), [&](std::size_t walker, std::size_t /*thread*/) {
     std::mt19937 generator(walker);
-    const auto uniform = [&] { return static_cast<float>(static_cast<int>(generator() >> 8)) * 0x1p-24F; };
+    const auto uniform = [&] {
+      return static_cast<float>(static_cast<int>(generator() >> 8)) * 0x1p-24F;
+    };
     std::array<std::uint8_t, Baseline::bytes_per_thread> own{};
     results[walker] = baseline(uniform, steps, shared.data(), own.data());
   });
@@ -22,6 +24,7 @@ double run_baseline(Engine& engine, const Baseline& baseline, u32 steps,
 
 template double run_baseline(Engine&, const FreeBaseline&, u32, const std::vector<std::uint8_t>&);
 template double run_baseline(Engine&, const PorousBaseline&, u32, const std::vector<std::uint8_t>&);
-template double run_baseline(Engine&, const LatticeGasBaseline&, u32, const std::vector<std::uint8_t>&);
+template double run_baseline(Engine&, const LatticeGasBaseline&, u32,
+                             const std::vector<std::uint8_t>&);
 
 }  // namespace fluxwalk

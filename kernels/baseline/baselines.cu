@@ -8,8 +8,8 @@ constexpr u32 block_size = 64;
 
 /// A thread's own box is in shared memory, padded so that the threads start in different banks.
 template <class Baseline>
-__global__ void baseline_kernel(Baseline baseline, u32 steps, const std::uint8_t* __restrict__ shared,
-                                u32* results) {
+__global__ void baseline_kernel(Baseline baseline, u32 steps,
+                                const std::uint8_t* __restrict__ shared, u32* results) {
   constexpr std::size_t pitch = Baseline::bytes_per_thread + 4;
   __shared__ std::uint8_t own[block_size * pitch];
   const u32 thread = blockIdx.x * blockDim.x + threadIdx.x;
@@ -26,7 +26,8 @@ double run_baseline_on_gpu(DeviceContext& context, const Baseline& baseline, u32
                            const std::vector<std::uint8_t>& shared) {
   DeviceContext::Resources& device = context.resources();
   int multiprocessors = 0;
-  check_cuda(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device.device));
+  check_cuda(
+      cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device.device));
   const u32 threads = 2048 * multiprocessors;
   u32* results = device.lane_tallies.reserve<u32>(threads);
   baseline_kernel<<<threads / block_size, block_size, 0, device.stream.get()>>>(

@@ -99,7 +99,8 @@ struct LatticeGasBaseline {
       if (box[a] == box[b]) continue;
       const u32 from = box[a] != 0 ? a : b;
       u32 neighbours = 0;
-      for (u32 direction = 0; direction < 6; ++direction) neighbours += box[neighbour(from, direction)];
+      for (u32 direction = 0; direction < 6; ++direction)
+        neighbours += box[neighbour(from, direction)];
       if (number - static_cast<float>(bond) < acceptance[neighbours]) {
         box[a] ^= 1;
         box[b] ^= 1;

@@ -54,8 +54,9 @@ double colour_rate(Engine& engine, double seconds) {
 
 double analog_rate(Engine& engine, double seconds) {
   return counted_rate(engine, seconds, 16, [&](double size) {
-    std::vector<AnalogState> states(static_cast<std::size_t>(size),
-                                    {.concentration = 1, .gradient = 1, .diffusivity = 1, .velocity = 1});
+    std::vector<AnalogState> states(
+        static_cast<std::size_t>(size),
+        {.concentration = 1, .gradient = 1, .diffusivity = 1, .velocity = 1});
     for (u32 i = 0; i < states.size(); ++i) states[i].id = i;
     run_analog(engine, {.step = 1e-3, .box = 32e-3}, states);
   });
@@ -102,7 +103,8 @@ std::vector<Benchmark> run_benchmarks(Engine& engine, const Voxels& image, doubl
           {"analog", analog_rate(engine, seconds), free},
           {"porous", porous_rate(engine, 4 * seconds, image),
            baseline_rate(engine, seconds, porous, image.phase)},
-          {"lattice-gas", lattice_gas_rate(engine, seconds, gas), baseline_rate(engine, seconds, lattice)}};
+          {"lattice-gas", lattice_gas_rate(engine, seconds, gas),
+           baseline_rate(engine, seconds, lattice)}};
 }
 
 }  // namespace fluxwalk

@@ -25,9 +25,9 @@ using Table = std::shared_ptr<const std::vector<u32>>;
 template <class Walk>
 struct Batch {
   typename Walk::Settings settings{};
-  std::size_t count = 0;                     ///< boxes
+  std::size_t count = 0;                      ///< boxes
   const typename Walk::Box* boxes = nullptr;  ///< `count` of them, unless `Box` is empty
-  u32 lanes = 1;                             ///< per box
+  u32 lanes = 1;                              ///< per box
   Table table{};
 };
 

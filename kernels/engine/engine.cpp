@@ -26,15 +26,15 @@ Engine::Engine(const EngineOptions& options)
     : pool_(options.threads), device_threads_(options.devices.size()), width_(options.width) {
   if (options.devices.empty()) {
     const char* vectors = width_ == 16 ? "AVX-512" : width_ == 8 ? "AVX2" : "128-bit vectors";
-    description_ = fmt::format("CPU, {} thread{}, {}", pool_.size(), pool_.size() > 1 ? "s" : "",
-                               vectors);
+    description_ =
+        fmt::format("CPU, {} thread{}, {}", pool_.size(), pool_.size() > 1 ? "s" : "", vectors);
     return;
   }
   const CudaStatus status = query_cuda();
   for (const int device : options.devices) {
     devices_.push_back(std::make_unique<DeviceContext>(device));
-    description_ += (description_.empty() ? "" : ", ") +
-                    status.gpus.at(static_cast<std::size_t>(device)).name;
+    description_ +=
+        (description_.empty() ? "" : ", ") + status.gpus.at(static_cast<std::size_t>(device)).name;
   }
 }
 

@@ -157,7 +157,8 @@ std::vector<Estimate> estimate_analog(Engine& engine, const AnalogRule& rule,
   std::vector<Spread> spreads(states.size());
   std::vector<double> spent(states.size());
   std::vector<double> planned(
-      states.size(), std::clamp(std::floor(sampling.max_steps / (1.1 * nominal_steps)), 2.0, first_runs));
+      states.size(),
+      std::clamp(std::floor(sampling.max_steps / (1.1 * nominal_steps)), 2.0, first_runs));
   std::vector<Estimate> estimates(states.size());
 
   for (std::vector<AnalogState> runs;; runs.clear()) {
@@ -192,7 +193,8 @@ std::vector<Estimate> estimate_analog(Engine& engine, const AnalogRule& rule,
                         !measurable || (relative <= sampling.tolerance && done >= first_runs)};
         if (!estimates[i].converged) {
           // A mean that is mostly noise says little about the work ahead, so growth is bounded.
-          const double more = std::clamp(further_work(done, relative, sampling.tolerance), 1.0, 15 * done);
+          const double more =
+              std::clamp(further_work(done, relative, sampling.tolerance), 1.0, 15 * done);
           const double affordable = (sampling.max_steps - spent[i]) / (1.01 * spent[i] / done);
           planned[i] += std::max(0.0, std::min(std::ceil(more), std::floor(affordable)));
         }

@@ -38,6 +38,7 @@ std::vector<double> run_analog(Engine& engine, const AnalogRule& rule,
 
 /// The flux at each state, repeated until its diffusive part is within the tolerance.
 std::vector<Estimate> estimate_analog(Engine& engine, const AnalogRule& rule,
-                                      const Sampling& sampling, std::span<const AnalogState> states);
+                                      const Sampling& sampling,
+                                      std::span<const AnalogState> states);
 
 }  // namespace fluxwalk

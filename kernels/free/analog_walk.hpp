@@ -15,7 +15,7 @@ struct AnalogWalk {
   static constexpr u32 ticks_per_draw = 16;
 
   struct Settings {
-    u32 count;    ///< walkers at the start
+    u32 count;  ///< walkers at the start
     u32 ticks;
     u32 warm_up;  ///< ticks that are not tallied
   };
@@ -73,8 +73,8 @@ struct AnalogWalk {
     W origin;  ///< of the stretch where they land
     W width;
     W tilt;
-    W entry;  ///< where their displacement is counted from
-    W tick;   ///< at which they are there; 0 for the initial walkers
+    W entry;        ///< where their displacement is counted from
+    W tick;         ///< at which they are there; 0 for the initial walkers
     W next_buffer;  ///< 2 tick + end
   };
 
@@ -92,8 +92,9 @@ struct AnalogWalk {
     const W length = each([](const Box& b) { return b.length; });
     const W step = each([](const Box& b) { return b.step; });
     const W stride = each([](const Box& b) { return b.stride; });
-    const W drift = each([](const Box& b) { return b.drift; }) +
-                    one_if<W>(stream.block(0)[0] < each([](const Box& b) { return b.drift_fraction; }));
+    const W drift =
+        each([](const Box& b) { return b.drift; }) +
+        one_if<W>(stream.block(0)[0] < each([](const Box& b) { return b.drift_fraction; }));
     const W low_whole = each([](const Box& b) { return b.low.whole; });
     const W low_fraction = each([](const Box& b) { return b.low.fraction; });
     const W low_tilt = each([](const Box& b) { return b.low.tilt; });
@@ -105,8 +106,12 @@ struct AnalogWalk {
     const W last_tick = broadcast<W>(settings.ticks);
     const W warm_up = broadcast<W>(settings.warm_up);
 
-    Queue<W> queue{(settings.count + lane_in_box) / share.lanes,    W{}, length,
-                   each([](const Box& b) { return b.tilt; }),       W{}, W{},
+    Queue<W> queue{(settings.count + lane_in_box) / share.lanes,
+                   W{},
+                   length,
+                   each([](const Box& b) { return b.tilt; }),
+                   W{},
+                   W{},
                    2 * (lane_in_box % stride)};
     W position = length;
     W tick{};
@@ -121,7 +126,8 @@ struct AnalogWalk {
     // Starts a waiting walker if the last has gone, then moves it by up to 16 ticks.
     const auto walk = [&](W uniform, W coin, W directions) {
       const auto born = (position >= length || tick >= last_tick) && queue.waiting != 0;
-      position = born ? queue.origin + on_profile(uniform, coin, queue.tilt, queue.width) : position;
+      position =
+          born ? queue.origin + on_profile(uniform, coin, queue.tilt, queue.width) : position;
       tick = born ? queue.tick : tick;
       queue.waiting -= one_if<W>(born);
       const W start = inside(position, length);

@@ -16,7 +16,8 @@ Walk::Chances chances(Probability probability) {
   Walk::Chances planes{};
   for (u32 kind = 0; kind < Walk::kinds; ++kind) {
     const u32 threshold = threshold_of(probability(kind));
-    for (u32 plane = 0; plane < 32; ++plane) planes[plane].kind[kind] = 0 - (threshold << plane >> 31);
+    for (u32 plane = 0; plane < 32; ++plane)
+      planes[plane].kind[kind] = 0 - (threshold << plane >> 31);
   }
   return planes;
 }
@@ -102,7 +103,8 @@ std::vector<GasBoxes::Tally> GasBoxes::run(Engine& engine, std::span<const Box> 
                    tallies);
   engine.advance();
   for (std::size_t i = 0; i < boxes.size(); ++i) {
-    engine.count_steps(static_cast<u64>(sites()) * (boxes[i].settling_sweeps + boxes[i].tallied_sweeps) +
+    engine.count_steps(static_cast<u64>(sites()) *
+                           (boxes[i].settling_sweeps + boxes[i].tallied_sweeps) +
                        tallies[i].hop_attempts);
   }
   return tallies;
@@ -117,8 +119,10 @@ double GasBoxes::mobility_loss(const Box& box, const Tally& tally) const {
   if (box.window_steps == 0) return 0;
   // Sampling one step in `stride` counts each step's own square too heavily; that is taken out.
   const double stride = classes();
-  const double squares = stride * (stride * tally.window_squares - (stride - 1) * tally.bias_squares);
-  const double products = stride * stride * tally.window_products * Walk::windows / (Walk::windows - 1);
+  const double squares =
+      stride * (stride * tally.window_squares - (stride - 1) * tally.bias_squares);
+  const double products =
+      stride * stride * tally.window_products * Walk::windows / (Walk::windows - 1);
   const double rate_per_weight = rate_bound_ / weight_of_rate_bound;
   const double samples = static_cast<double>(Walk::windows) * box.window_steps * gas_.dimensions;
   return (squares + 2 * products + stride * tally.bias_squares) / samples * rate_per_weight *

@@ -32,7 +32,8 @@ Isotherm::Isotherm(const Gas& gas, double potential, double spacing,
   const Histogram above = normalised(gas, seen[2]);
   for (u32 kind = 0; kind < middle_.size(); ++kind) {
     first_derivative_[kind] = (above[kind] - below[kind]) / (2 * spacing);
-    second_derivative_[kind] = (above[kind] - 2 * middle_[kind] + below[kind]) / (spacing * spacing);
+    second_derivative_[kind] =
+        (above[kind] - 2 * middle_[kind] + below[kind]) / (spacing * spacing);
   }
 }
 

@@ -92,7 +92,8 @@ class Survey {
           // The central difference is off by about spacing^2 / 6.
           target.spacing = std::clamp(std::sqrt(sampling_.tolerance), 0.02, 0.1) / steepness;
           const double window = 1 / (point.bare_mobility * boxes_.step_time());
-          if (gas_.has_memory()) target.box.window_steps = static_cast<u32>(std::clamp(window, 32.0, 1e6));
+          if (gas_.has_memory())
+            target.box.window_steps = static_cast<u32>(std::clamp(window, 32.0, 1e6));
         }
       }
     }
@@ -169,7 +170,8 @@ class Survey {
         Sums sums{{}, boxes_.mobility_loss(batch[middle], tallies[middle]), 1};
         const std::array<std::size_t, 3> order{middle + apart, middle, middle + 2 * apart};
         for (std::size_t box = 0; box < 3; ++box) {
-          std::copy_n(tallies[order[box]].sites.begin(), LatticeGasWalk::kinds, sums.seen[box].begin());
+          std::copy_n(tallies[order[box]].sites.begin(), LatticeGasWalk::kinds,
+                      sums.seen[box].begin());
         }
         destinations[set]->add(sums);
       }
@@ -182,7 +184,8 @@ class Survey {
     const Isotherm::Point middle = isotherm.at(target.potential);
     const double exclusion = 1 / (2 + 2 * std::cosh(middle.log_odds));  // c (1 - c)
     const double kept = 1 - sums.mobility_loss / sums.sets / (middle.bare_mobility * exclusion);
-    const Isotherm::Point point = isotherm.at(isotherm.potential_for(target.log_odds, 3 * target.spacing));
+    const Isotherm::Point point =
+        isotherm.at(isotherm.potential_for(target.log_odds, 3 * target.spacing));
     return {kept * point.bare_mobility / point.slope, kept * point.bare_mobility};
   }
 
@@ -206,11 +209,13 @@ class Survey {
     const double groups = diffusivity.count();
     estimate.error = {(groups - 1) * diffusivity.error(), (groups - 1) * agility.error()};
 
-    const double relative = std::max(std::abs(estimate.error.diffusivity / estimate.value.diffusivity),
-                                     std::abs(estimate.error.agility / estimate.value.agility));
+    const double relative =
+        std::max(std::abs(estimate.error.diffusivity / estimate.value.diffusivity),
+                 std::abs(estimate.error.agility / estimate.value.agility));
     estimate.converged = relative <= sampling_.tolerance;
     if (!estimate.converged) {
-      const double wanted = std::min(further_work(total.sets, relative, sampling_.tolerance), 63 * total.sets);
+      const double wanted =
+          std::min(further_work(total.sets, relative, sampling_.tolerance), 63 * total.sets);
       const double affordable = (sampling_.max_steps - target.steps) / steps_per_set(target);
       const double each = std::min(std::ceil(wanted / groups), std::floor(affordable / groups));
       target.pending_sets = each > 0 ? static_cast<std::size_t>(each * groups) : 0;

@@ -15,9 +15,9 @@ namespace fluxwalk {
 /// The box is a helix: site s has the neighbours s +- 1, s +- a and s +- b, which are 1, 2 and 3
 /// modulo the 2 d + 1 classes. So no two sites of a class are neighbours, and no two bonds that
 /// leave one class along one axis feel each other: a whole class moves at once. Site
-/// `class + classes (q + words bit)` is that bit of word q of its class, and team member q owns that
-/// word. A class is stored twice, the second time turned by one bit, so that every neighbour is a
-/// plain offset and a rotation.
+/// `class + classes (q + words bit)` is that bit of word q of its class, and team member q owns
+/// that word. A class is stored twice, the second time turned by one bit, so that every neighbour
+/// is a plain offset and a rotation.
 struct LatticeGasWalk {
   static constexpr bool summed = false;
   static constexpr u32 most_words = 256;
@@ -37,8 +37,8 @@ struct LatticeGasWalk {
 
   /// The table is one `Rules`, then the heat baths' `Chances`.
   struct Rules {
-    Chances hop;   ///< rate / highest rate
-    Chances trap;  ///< that a site is a trap, the same for every kind
+    Chances hop;                    ///< rate / highest rate
+    Chances trap;                   ///< that a site is a trap, the same for every kind
     std::array<u32, kinds> weight;  ///< of the hop rate, up to 2^25
     std::array<std::array<Reach, 6>, 7> neighbour;  ///< [class][2 axis + up]
     /// [axis][class][direction]: the neighbours of the site up the axis
@@ -85,8 +85,14 @@ struct LatticeGasWalk {
 
     FLUXWALK_INLINE Lattice(const Rules& rules, u32 words, const Box& box, Generator generator,
                             Team team, u32* memory)
-        : rules_(rules), words_(words), box_(box), generator_(generator), team_(team),
-          occupied_(memory), swapped_(memory + 2 * words * classes), traps_(swapped_ + 2 * words) {
+        : rules_(rules),
+          words_(words),
+          box_(box),
+          generator_(generator),
+          team_(team),
+          occupied_(memory),
+          swapped_(memory + 2 * words * classes),
+          traps_(swapped_ + 2 * words) {
       for (u32 k = 0; k < classes; ++k, draw_ += 8) {
         for (u32 q = team_.first; q < words_; q += team_.stride) {
           write(row(occupied_, k), q, W{});
@@ -277,7 +283,8 @@ struct LatticeGasWalk {
           around[e] = (here & read(occupied_, rules_.neighbour[k][e], q)) |
                       (~here & read(occupied_, rules_.partner_neighbour[axis][k][e], q));
         }
-        const W trap = Traps ? (here & own(traps_, k, q)) | (~here & read(traps_, partner, q)) : W{};
+        const W trap =
+            Traps ? (here & own(traps_, k, q)) | (~here & read(traps_, partner, q)) : W{};
         write(swapped_, q, decide(q, here ^ there, count(around), trap, rules_.hop));
       }
       team_.meet();

@@ -49,7 +49,8 @@ PoreSpace::PoreSpace(const Voxels& voxels)
   // Each row of bricks ends in solid voxels, which are also the wall before the next row.
   brick_stride_[0] = 1;
   for (std::size_t axis = 1; axis < 3; ++axis) {
-    brick_stride_[axis] = brick_stride_[axis - 1] * ((shape_[axis - 1] >> brick_bits_[axis - 1]) + 1);
+    brick_stride_[axis] =
+        brick_stride_[axis - 1] * ((shape_[axis - 1] >> brick_bits_[axis - 1]) + 1);
   }
   find_starts(voxels);
   pack(voxels);
@@ -84,7 +85,8 @@ void PoreSpace::pack(const Voxels& voxels) {
       std::size_t bit = (std::size_t{first.brick} * 64 + first.local % 64) * bits;
       for (std::size_t x = 0; x < shape_[0]; x += side, bit += 64 * bits) {
         u32 line = 0;
-        for (std::size_t i = std::min(side, shape_[0] - x); i-- > 0;) line = line << bits | row[x + i];
+        for (std::size_t i = std::min(side, shape_[0] - x); i-- > 0;)
+          line = line << bits | row[x + i];
         bricks_[bit / 32] |= line << bit % 32;
       }
       for (std::size_t x = 0; graded_ && x < shape_[0]; ++x) ++counts[row[x]];
@@ -126,7 +128,8 @@ double PoreSpace::porosity() const {
 
 double PoreSpace::connected_porosity(unsigned axes) const {
   double share = 0;
-  for (unsigned spans = 0; spans < 8; ++spans) share += (spans & axes) != 0 ? share_by_spans_[spans] : 0;
+  for (unsigned spans = 0; spans < 8; ++spans)
+    share += (spans & axes) != 0 ? share_by_spans_[spans] : 0;
   return share;
 }
 
@@ -161,7 +164,8 @@ void PoreSpace::grade(PorousWalk::Course& course) const {
   weight[3] = weight[course.axis];
   std::partial_sum(weight.begin(), weight.end(), weight.begin());
   for (std::size_t a = 0; a < 2; ++a) course.axis_below[a] = threshold_of(weight[a] / weight[2]);
-  for (std::size_t a = 0; a < 3; ++a) course.end_axis_below[a] = threshold_of(weight[a] / weight[3]);
+  for (std::size_t a = 0; a < 3; ++a)
+    course.end_axis_below[a] = threshold_of(weight[a] / weight[3]);
 
   // Only the chain of jumps matters, so each phase accepts its best link always.
   const double fastest = *std::max_element(diffusivity_.begin(), diffusivity_.end());

@@ -31,7 +31,8 @@ class Campaign {
     if (!passage.space->percolates(passage.axis)) return;
     const double affordable = sampling.max_steps / (30 * length() * length());
     const double lanes = std::min({1.5 * transmissions_for(sampling, 0), affordable, most_lanes});
-    const u32 whole_vectors = static_cast<u32>(std::max({lanes, 64.0, 1.0 * sampling.replicas})) + 15;
+    const u32 whole_vectors =
+        static_cast<u32>(std::max({lanes, 64.0, 1.0 * sampling.replicas})) + 15;
     lane_count_ = whole_vectors / 16 * 16;
     vacant_ = {course, id, 0, 0, passage.space->starts(passage.axis)[0].brick, 0};
     begin_starting();
@@ -40,7 +41,9 @@ class Campaign {
   [[nodiscard]] bool finished() const { return lanes_.empty(); }
 
   [[nodiscard]] double progress() const {
-    return finished() ? 1 : std::min(1.0, std::max(transmitted_ / needed(), spent_ / sampling_.max_steps));
+    return finished()
+               ? 1
+               : std::min(1.0, std::max(transmitted_ / needed(), spent_ / sampling_.max_steps));
   }
 
   /// Appends this round's lanes, in whole vectors.
@@ -90,7 +93,8 @@ class Campaign {
     PorousEstimate estimate;
     estimate.replicas.resize(counts_.size());
     if (started_ == 0) return estimate;  // a blocked axis
-    // Walkers that `max_steps` cut off count by their depth, and widen the error by all they could do.
+    // Walkers that `max_steps` cut off count by their depth, and widen the error by all they could
+    // do.
     const double scale = passage_.space->diffusivity_per_transmission(passage_.axis);
     const double variance = std::max(1.0, transmitted_) * (1 - transmitted_ / (started_ + 1));
     estimate.value = scale * (transmitted_ + under_way_) / started_;

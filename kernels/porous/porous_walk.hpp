@@ -75,7 +75,7 @@ struct PorousWalk {
    public:
     FLUXWALK_INLINE Walker(const Course& course, const u32* table, W start_brick, W start_local)
         : brick(start_brick), local(start_local), course_(course), image_(table + course.image) {
-      if constexpr (width_of<W> > 1) {
+      if constexpr (width_of < W >> 1) {
         steps_ = from_lanes<W>([&](u32 i) { return course.moves[i % 8].step; });
         masks_ = from_lanes<W>([&](u32 i) { return course.moves[i % 8].mask; });
         brick_steps_ = from_lanes<W>([&](u32 i) { return course.moves[i % 8].brick_step; });
@@ -168,7 +168,8 @@ struct PorousWalk {
     W axis = multiply_high(word, broadcast<W>(course.dimensions + 1));
     axis = axis == course.dimensions ? broadcast<W>(3) : axis;
     if constexpr (Graded) {
-      axis = one_if<W>(word > course.end_axis_below[0]) + one_if<W>(word > course.end_axis_below[1]) +
+      axis = one_if<W>(word > course.end_axis_below[0]) +
+             one_if<W>(word > course.end_axis_below[1]) +
              one_if<W>(word > course.end_axis_below[2]);
     }
     const W up = word & 1;

@@ -16,7 +16,8 @@ Voxels sphere_pack(const Shape& shape, double radius, double porosity, std::uint
     Shape high{1, 1, 1};
     for (std::size_t axis = 0; axis < voxels.dimensions(); ++axis) {
       const auto size = static_cast<double>(shape[axis]);
-      centre[axis] = static_cast<double>(generator() >> 11) * 0x1p-53 * (size + 2 * radius) - radius;
+      centre[axis] =
+          static_cast<double>(generator() >> 11) * 0x1p-53 * (size + 2 * radius) - radius;
       low[axis] = static_cast<std::size_t>(std::clamp(centre[axis] - radius, 0.0, size));
       high[axis] = static_cast<std::size_t>(std::clamp(centre[axis] + radius + 1, 0.0, size));
     }

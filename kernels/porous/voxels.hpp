@@ -16,7 +16,7 @@ inline constexpr double most_voxels = 1.5e10;
 /// A segmented image, x varying fastest. One page makes it two-dimensional.
 struct Voxels {
   Shape shape{};
-  std::vector<std::uint8_t> phase;    ///< 0 is solid, and p conducts with `diffusivity[p - 1]`
+  std::vector<std::uint8_t> phase;     ///< 0 is solid, and p conducts with `diffusivity[p - 1]`
   std::vector<double> diffusivity{1};  ///< relative to the open fluid
   std::array<double, 3> edge{1, 1, 1};
 

@@ -35,8 +35,9 @@ void AnalogClosure::evaluate(const Query& query, std::size_t first,
     fluxes[i] = weights.flux(states[i]);
     if (observed_.empty() || !has_box(link)) continue;
     const Observation& seen = observed_[query.solution][first + i];
-    fluxes[i].flux = seen.flux + weights.flux({states[i].low - seen.state.low,
-                                               states[i].high - seen.state.high}).flux;
+    fluxes[i].flux =
+        seen.flux +
+        weights.flux({states[i].low - seen.state.low, states[i].high - seen.state.high}).flux;
   }
 }
 
@@ -45,7 +46,8 @@ void AnalogClosure::begin_step(const States& /*states*/) { engine_.advance(); }
 void AnalogClosure::observe(double time, double step, const States& states) {
   observed_.clear();
   const std::size_t links = mesh_.links.size();
-  std::vector<std::vector<Observation>> observed(problem_.solutions(), std::vector<Observation>(links));
+  std::vector<std::vector<Observation>> observed(problem_.solutions(),
+                                                 std::vector<Observation>(links));
   std::vector<AnalogState> boxes;
   for (std::size_t solution = 1; solution < observed.size(); ++solution) {
     const std::vector<FaceState> faces = states(solution);
@@ -57,7 +59,8 @@ void AnalogClosure::observe(double time, double step, const States& states) {
       const double mean = (face.low + face.high) / 2;
       boxes.push_back({mean, (face.high - face.low) / mesh_.distance(link),
                        clock_.across({solution, time, 0}, mesh_, link, mean), velocity_[link.axis],
-                       mesh_.spacing[link.axis], static_cast<u32>(number), static_cast<u32>(solution - 1)});
+                       mesh_.spacing[link.axis], static_cast<u32>(number),
+                       static_cast<u32>(solution - 1)});
       const std::string obstacle = analog_obstacle(rule_, boxes.back());
       if (!obstacle.empty()) throw Setback(Setback::Kind::bounds, obstacle, Mesh::cell_of(link));
     }
@@ -73,8 +76,9 @@ void AnalogClosure::observe(double time, double step, const States& states) {
     for (std::size_t number = 0; number < links; ++number) {
       const Observation& one = observed[solution][number];
       Observation& mean = observed[0][number];
-      mean = {{mean.state.low + one.state.low / replicas, mean.state.high + one.state.high / replicas},
-              mean.flux + one.flux / replicas};
+      mean = {
+          {mean.state.low + one.state.low / replicas, mean.state.high + one.state.high / replicas},
+          mean.flux + one.flux / replicas};
     }
   }
   observed_ = std::move(observed);
@@ -93,7 +97,8 @@ void AnalogClosure::limit_outflows(double step, std::vector<Observation>& observ
     const std::size_t cell = giver(number);
     if (cell >= mesh_.cells) continue;
     Observation& seen = observed[number];
-    const double held = 0.999 * mesh_.storage[cell] * (seen.flux > 0 ? seen.state.low : seen.state.high);
+    const double held =
+        0.999 * mesh_.storage[cell] * (seen.flux > 0 ? seen.state.low : seen.state.high);
     if (asked[cell] > held) seen.flux *= held / asked[cell];
   }
 }

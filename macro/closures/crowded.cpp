@@ -21,11 +21,13 @@ FaceFlux crowded_flux(const GasTable::Reading& low, const GasTable::Reading& hig
   // The diffusive term is homogeneous in its two parts, so its derivatives are also its weights.
   const double ratio = half > 1e-4 ? half / std::sinh(half) : 1;
   const double by_rise = conductance * ratio * ratio;
-  const double by_variation =
-      std::abs(velocity) / 2 * (half > 1e-4 ? 1 / std::tanh(half) - ratio * ratio / half : half / 3);
+  const double by_variation = std::abs(velocity) / 2 *
+                              (half > 1e-4 ? 1 / std::tanh(half) - ratio * ratio / half : half / 3);
   return {velocity * (low.mobility + high.mobility) / 2 - by_rise * rise - by_variation * variation,
-          velocity * low.mobility_slope / 2 + by_rise * low.diffusivity + by_variation * low.variation_slope,
-          velocity * high.mobility_slope / 2 - by_rise * high.diffusivity - by_variation * high.variation_slope};
+          velocity * low.mobility_slope / 2 + by_rise * low.diffusivity +
+              by_variation * low.variation_slope,
+          velocity * high.mobility_slope / 2 - by_rise * high.diffusivity -
+              by_variation * high.variation_slope};
 }
 
 }  // namespace
@@ -35,22 +37,28 @@ CrowdedClosure::CrowdedClosure(Engine& engine, const Sampling& sampling, bool ta
     : tabulated_(tabulated),
       mesh_(mesh),
       crowd_(std::move(crowd)),
-      clock_(mesh.grid, {crowd_.diffusivity}, std::vector<std::uint8_t>(mesh.cells), engine.pool().size()),
+      clock_(mesh.grid, {crowd_.diffusivity}, std::vector<std::uint8_t>(mesh.cells),
+             engine.pool().size()),
       table_(engine, crowd_.gas, sampling) {}
 
 Closure::Traits CrowdedClosure::traits() const {
-  return {.fresh = !tabulated_, .follows_state = !tabulated_, .uses_time = clock_.uses_time(), .ceiling = crowd_.sites};
+  return {.fresh = !tabulated_,
+          .follows_state = !tabulated_,
+          .uses_time = clock_.uses_time(),
+          .ceiling = crowd_.sites};
 }
 
 void CrowdedClosure::evaluate(const Query& query, std::size_t first,
                               std::span<const FaceState> states, std::span<FaceFlux> fluxes) const {
   for (std::size_t i = 0; i < states.size(); ++i) {
     const Link& link = mesh_.links[first + i];
-    const GasCoefficients ratio = ratios_.empty() ? GasCoefficients{1, 1} : ratios_[first + i].by_solution[query.solution];
-    fluxes[i] = crowded_flux(table_.read(query.solution, states[i].low / crowd_.sites),
-                             table_.read(query.solution, states[i].high / crowd_.sites),
-                             ratio.diffusivity * clock_.across(query, mesh_, link, 0) / mesh_.distance(link),
-                             ratio.agility * crowd_.velocity[link.axis]);
+    const GasCoefficients ratio =
+        ratios_.empty() ? GasCoefficients{1, 1} : ratios_[first + i].by_solution[query.solution];
+    fluxes[i] = crowded_flux(
+        table_.read(query.solution, states[i].low / crowd_.sites),
+        table_.read(query.solution, states[i].high / crowd_.sites),
+        ratio.diffusivity * clock_.across(query, mesh_, link, 0) / mesh_.distance(link),
+        ratio.agility * crowd_.velocity[link.axis]);
     fluxes[i].flux *= crowd_.sites;
   }
 }

@@ -17,7 +17,8 @@ struct Crowd {
 /// table then only says how they change with the concentration within the step.
 class CrowdedClosure : public Closure {
  public:
-  CrowdedClosure(Engine& engine, const Sampling& sampling, bool tabulated, const Mesh& mesh, Crowd crowd);
+  CrowdedClosure(Engine& engine, const Sampling& sampling, bool tabulated, const Mesh& mesh,
+                 Crowd crowd);
 
   [[nodiscard]] Traits traits() const override;
   void evaluate(const Query& query, std::size_t first, std::span<const FaceState> states,

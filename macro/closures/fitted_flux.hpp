@@ -16,7 +16,8 @@ struct Weights {
   static Weights fitted(double conductance, double velocity) {
     if (velocity == 0) return {conductance, conductance};
     const double against = std::abs(velocity) / std::expm1(std::abs(velocity) / conductance);
-    return velocity > 0 ? Weights{against + velocity, against} : Weights{against, against - velocity};
+    return velocity > 0 ? Weights{against + velocity, against}
+                        : Weights{against, against - velocity};
   }
 
   /// This stretch and then another, with one concentration where they meet.
@@ -29,7 +30,8 @@ struct Weights {
   [[nodiscard]] FaceFlux flux(const FaceState& state) const {
     // In this form a small difference between large concentrations keeps its digits.
     const double both = std::min(forward, backward);
-    return {both * (state.low - state.high) + (forward - both) * state.low - (backward - both) * state.high,
+    return {both * (state.low - state.high) + (forward - both) * state.low -
+                (backward - both) * state.high,
             forward, -backward};
   }
 };

@@ -36,12 +36,14 @@ bool GasTable::cover(const Range& range) {
   const std::size_t known = nodes_.size();
   if (nodes_.empty()) {
     std::vector<double> occupancies;
-    for (int i = 0; i <= first_intervals; ++i) occupancies.push_back(static_cast<double>(i) / first_intervals);
+    for (int i = 0; i <= first_intervals; ++i)
+      occupancies.push_back(static_cast<double>(i) / first_intervals);
     nodes_ = measure(occupancies);
   }
   for (std::vector<std::size_t> rough; range.most > dilute; rough.clear()) {
     for (std::size_t i = 0; i + 1 < nodes_.size(); ++i) {
-      if (!nodes_[i].settled && nodes_[i].occupancy < range.most && nodes_[i + 1].occupancy > range.least) {
+      if (!nodes_[i].settled && nodes_[i].occupancy < range.most &&
+          nodes_[i + 1].occupancy > range.least) {
         rough.push_back(i);
       }
     }
@@ -57,7 +59,8 @@ bool GasTable::cover(const Range& range) {
 void GasTable::halve(const std::vector<std::size_t>& intervals) {
   std::vector<double> middles;
   middles.reserve(intervals.size());
-  for (const std::size_t i : intervals) middles.push_back((nodes_[i].occupancy + nodes_[i + 1].occupancy) / 2);
+  for (const std::size_t i : intervals)
+    middles.push_back((nodes_[i].occupancy + nodes_[i + 1].occupancy) / 2);
   std::vector<Node> added = measure(middles);
   for (std::size_t k = 0; k < added.size(); ++k) {
     Node& low = nodes_[intervals[k]];
@@ -66,11 +69,14 @@ void GasTable::halve(const std::vector<std::size_t>& intervals) {
       Spread bend;  // Where max_steps has left more noise than the tolerance, it is not curvature.
       const auto bend_of = [&](std::size_t solution) {
         return added[k].by_solution[solution].*coefficient -
-               (low.by_solution[solution].*coefficient + high.by_solution[solution].*coefficient) / 2;
+               (low.by_solution[solution].*coefficient + high.by_solution[solution].*coefficient) /
+                   2;
       };
-      for (std::size_t solution = 1; solution <= sampling_.replicas; ++solution) bend.add(bend_of(solution));
+      for (std::size_t solution = 1; solution <= sampling_.replicas; ++solution)
+        bend.add(bend_of(solution));
       return std::abs(bend_of(0)) <=
-             std::max(4 * sampling_.tolerance * added[k].by_solution[0].*coefficient, 3 * bend.error());
+             std::max(4 * sampling_.tolerance * added[k].by_solution[0].*coefficient,
+                      3 * bend.error());
     };
     low.settled = added[k].settled =
         (is_straight(&GasCoefficients::diffusivity) && is_straight(&GasCoefficients::agility)) ||
@@ -92,10 +98,12 @@ void GasTable::integrate() {
       const double width = nodes_[i + 1].occupancy - starts_[i];
       const GasCoefficients& low = nodes_[i].by_solution[solution];
       const GasCoefficients& high = nodes_[i + 1].by_solution[solution];
-      const GasCoefficients slope{(high.diffusivity - low.diffusivity) / width, (high.agility - low.agility) / width};
+      const GasCoefficients slope{(high.diffusivity - low.diffusivity) / width,
+                                  (high.agility - low.agility) / width};
       Range slopes;
       for (const double offset : {0.0, width / 2, width}) {
-        slopes.include(mobility_slope(starts_[i] + offset, low.agility + offset * slope.agility, slope.agility));
+        slopes.include(mobility_slope(starts_[i] + offset, low.agility + offset * slope.agility,
+                                      slope.agility));
       }
       Piece piece{low, slope, potential, variation, 0, 0};
       if (slopes.least * slopes.most > 0) {
@@ -106,7 +114,8 @@ void GasTable::integrate() {
       piece.variation -= piece.direction * mobility(starts_[i], low.agility);
       pieces_[solution].push_back(piece);
       potential += width * (low.diffusivity + high.diffusivity) / 2;
-      variation = piece.variation + width * piece.steepest + piece.direction * mobility(nodes_[i + 1].occupancy, high.agility);
+      variation = piece.variation + width * piece.steepest +
+                  piece.direction * mobility(nodes_[i + 1].occupancy, high.agility);
     }
   }
 }
@@ -114,14 +123,17 @@ void GasTable::integrate() {
 GasTable::Reading GasTable::read(std::size_t solution, double occupancy) const {
   const double inside = std::clamp(occupancy, 0.0, 1.0);
   const auto interval =
-      static_cast<std::size_t>(std::upper_bound(starts_.begin(), starts_.end(), inside) - starts_.begin()) - 1;
+      static_cast<std::size_t>(std::upper_bound(starts_.begin(), starts_.end(), inside) -
+                               starts_.begin()) -
+      1;
   const Piece& piece = pieces_[solution][interval];
   const double offset = inside - starts_[interval];
   const double diffusivity = piece.start.diffusivity + offset * piece.slope.diffusivity;
   const double agility = piece.start.agility + offset * piece.slope.agility;
   const double value = mobility(inside, agility);
   const double slope = mobility_slope(inside, agility, piece.slope.agility);
-  return {piece.potential + offset * (piece.start.diffusivity + diffusivity) / 2 + (occupancy - inside) * diffusivity,
+  return {piece.potential + offset * (piece.start.diffusivity + diffusivity) / 2 +
+              (occupancy - inside) * diffusivity,
           diffusivity,
           agility,
           value,
@@ -134,7 +146,8 @@ std::vector<double> GasTable::save() const {
   std::vector<double> saved;
   for (const Node& node : nodes_) {
     saved.insert(saved.end(), {node.occupancy, node.settled ? 1.0 : 0.0});
-    for (const GasCoefficients& one : node.by_solution) saved.insert(saved.end(), {one.diffusivity, one.agility});
+    for (const GasCoefficients& one : node.by_solution)
+      saved.insert(saved.end(), {one.diffusivity, one.agility});
   }
   return saved;
 }

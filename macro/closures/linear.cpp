@@ -52,7 +52,8 @@ void LinearClosure::assign_sites() {
     const std::size_t low = cell_materials_[link.low < mesh_.cells ? link.low : link.high];
     const std::size_t high = cell_materials_[link.high < mesh_.cells ? link.high : link.low];
     if (tabulated_) {
-      sites_.push_back({table_sites_[low * axes + link.axis], table_sites_[high * axes + link.axis]});
+      sites_.push_back(
+          {table_sites_[low * axes + link.axis], table_sites_[high * axes + link.axis]});
     } else {
       const u32 site = new_site(low, link.axis);
       const bool shared = low == high || (is_free(low) && is_free(high));
@@ -89,7 +90,8 @@ void LinearClosure::begin_step(const States& /*states*/) {
   measured_ = true;
 }
 
-inline Weights LinearClosure::weights(const Query& query, std::size_t number, double concentration) const {
+inline Weights LinearClosure::weights(const Query& query, std::size_t number,
+                                      double concentration) const {
   const Link& link = mesh_.links[number];
   const auto stretch = [&](std::size_t cell, u32 site, double clock, double distance) {
     const Material& material = materials_[cell_materials_[cell]];
@@ -146,7 +148,8 @@ std::vector<ClosureRow> LinearClosure::rows() const {
     const Field& clock = materials_[i / axes].diffusivity;
     ClosureRow row{i / axes, i % axes, 0, {}, std::vector<double>(sampling_.replicas + 1)};
     for (std::size_t solution = 0; solution <= sampling_.replicas; ++solution) {
-      row.diffusivity.push_back((clock.formula ? 1 : clock.constant) * samples_.at(solution, table_sites_[i]));
+      row.diffusivity.push_back((clock.formula ? 1 : clock.constant) *
+                                samples_.at(solution, table_sites_[i]));
     }
     all.push_back(std::move(row));
   }

@@ -49,9 +49,9 @@ class LinearClosure : public Closure {
   std::vector<Material> materials_;
   std::vector<std::uint8_t> cell_materials_;
   Clock clock_;
-  std::vector<Sites> sites_;      ///< by link
-  std::vector<u32> table_sites_;  ///< when tabulated: by material, then by axis
-  std::size_t free_sites_ = 0;    ///< They come first.
+  std::vector<Sites> sites_;       ///< by link
+  std::vector<u32> table_sites_;   ///< when tabulated: by material, then by axis
+  std::size_t free_sites_ = 0;     ///< They come first.
   std::vector<u32> porous_sites_;  ///< the passage of each
   ColourSampler colour_;
   std::optional<PorousSampler> porous_;

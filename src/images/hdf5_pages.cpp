@@ -11,7 +11,8 @@ namespace {
 
 class Hdf5Pages : public Pages {
  public:
-  explicit Hdf5Pages(h5::Dataset dataset) : dataset_(std::move(dataset)), extent_(dataset_.extent()) {
+  explicit Hdf5Pages(h5::Dataset dataset)
+      : dataset_(std::move(dataset)), extent_(dataset_.extent()) {
     shape = {extent_.back(), extent_[extent_.size() - 2], extent_.size() == 3 ? extent_[0] : 1};
     if (!dataset_.holds_bytes()) type = {'f', sizeof(double)};
   }
@@ -43,8 +44,12 @@ std::unique_ptr<Pages> open_hdf5(const std::filesystem::path& path, std::string 
   std::erase_if(images, std::not_fn(is_image));
   if (dataset.empty() && images.size() == 1) dataset = images[0];
   if (dataset.empty() || !file.has(dataset) || !is_image(dataset)) {
-    const std::string fault = dataset.empty() ? "name a dataset" : fmt::format("there is no dataset {} with two or three axes", dataset);
-    throw InputError(fmt::format("{}; the file's images are: {}", fault, images.empty() ? "none" : fmt::format("{}", fmt::join(images, ", "))));
+    const std::string fault =
+        dataset.empty() ? "name a dataset"
+                        : fmt::format("there is no dataset {} with two or three axes", dataset);
+    throw InputError(
+        fmt::format("{}; the file's images are: {}", fault,
+                    images.empty() ? "none" : fmt::format("{}", fmt::join(images, ", "))));
   }
   return std::make_unique<Hdf5Pages>(file.dataset(dataset));
 }

@@ -32,7 +32,9 @@ std::unique_ptr<Pages> open_pages(const std::filesystem::path& path, const Image
   }
   if (h5::is_hdf5(path)) return open_hdf5(path, options.dataset);
   if (options.shape) return open_raw(path, *options.shape, options.sample_type);
-  throw InputError("its format is neither TIFF nor HDF5; convert a PNG, JPEG or other image to TIFF, and give raw bytes a shape");
+  throw InputError(
+      "its format is neither TIFF nor HDF5; convert a PNG, JPEG or other image to TIFF, and give "
+      "raw bytes a shape");
 }
 
 /// The first voxel and the shape of what the crop keeps.
@@ -44,14 +46,17 @@ std::pair<Shape, Shape> cropped(const Shape& whole, const std::array<Span, 3>& c
     const std::size_t end = crop[axis].end.value_or(whole[axis]);
     if (whole[axis] == 0) throw InputError("the image is empty");
     if (end > whole[axis] || crop[axis].begin >= end) {
-      throw InputError(fmt::format("the crop reaches outside the image along {}, which is {}", axis_names[axis], describe(whole)));
+      throw InputError(fmt::format("the crop reaches outside the image along {}, which is {}",
+                                   axis_names[axis], describe(whole)));
     }
     first[axis] = crop[axis].begin;
     shape[axis] = end - first[axis];
     voxels *= static_cast<double>(shape[axis]);
   }
   if (voxels > most_voxels || *std::max_element(shape.begin(), shape.end()) > longest_image_side) {
-    throw InputError(fmt::format("{} is past the limits of {:g} voxels and {} along an axis; crop it", describe(shape), most_voxels, longest_image_side));
+    throw InputError(
+        fmt::format("{} is past the limits of {:g} voxels and {} along an axis; crop it",
+                    describe(shape), most_voxels, longest_image_side));
   }
   return {first, shape};
 }
@@ -59,16 +64,21 @@ std::pair<Shape, Shape> cropped(const Shape& whole, const std::array<Span, 3>& c
 Image read_image(const std::filesystem::path& path, const ImageOptions& options) {
   const std::unique_ptr<Pages> pages = open_pages(path, options);
   if (options.shape && *options.shape != pages->shape) {
-    throw InputError(fmt::format("shape is for raw files, and this image says that it is {}", describe(pages->shape)));
+    throw InputError(fmt::format("shape is for raw files, and this image says that it is {}",
+                                 describe(pages->shape)));
   }
   const auto [first, shape] = cropped(pages->shape, options.crop);
   const std::size_t count = shape[0] * shape[1] * shape[2];
-  const double page_bytes = static_cast<double>(pages->shape[0]) * static_cast<double>(pages->shape[1]) * static_cast<double>(pages->type.bytes);
-  require_memory(2 * static_cast<double>(count) + 2 * page_bytes, "an image of " + describe(shape), "crop it");
+  const double page_bytes = static_cast<double>(pages->shape[0]) *
+                            static_cast<double>(pages->shape[1]) *
+                            static_cast<double>(pages->type.bytes);
+  require_memory(2 * static_cast<double>(count) + 2 * page_bytes, "an image of " + describe(shape),
+                 "crop it");
 
   Segmenter segmenter(options, pages->type);
   Voxels voxels{shape, {}, segmenter.diffusivities()};
-  if (!options.voxel.empty() && options.voxel.size() < voxels.dimensions()) throw InputError("the image has three axes, so voxel needs three edges");
+  if (!options.voxel.empty() && options.voxel.size() < voxels.dimensions())
+    throw InputError("the image has three axes, so voxel needs three edges");
   std::copy(options.voxel.begin(), options.voxel.end(), voxels.edge.begin());
   if (options.voxel.size() == 2) voxels.edge[2] = voxels.edge[0];
 
@@ -81,7 +91,8 @@ Image read_image(const std::filesystem::path& path, const ImageOptions& options)
     image.checksum = checksum(page, image.checksum);
     voxels.phase.resize((z + 1) * shape[1] * shape[0]);
     for (std::size_t y = 0; y < shape[1]; ++y) {
-      segmenter.segment(&page[((first[1] + y) * pages->shape[0] + first[0]) * pages->type.bytes], {&voxels.phase[(z * shape[1] + y) * shape[0]], shape[0]});
+      segmenter.segment(&page[((first[1] + y) * pages->shape[0] + first[0]) * pages->type.bytes],
+                        {&voxels.phase[(z * shape[1] + y) * shape[0]], shape[0]});
     }
   }
   image.checksum = checksum(std::as_bytes(std::span(shape)), image.checksum);
@@ -98,14 +109,23 @@ std::array<Span, 3> parse_crop(const std::string& text) {
   std::array<Span, 3> crop;
   for (std::size_t axis = 0; axis < parts.size(); ++axis) {
     std::smatch ends;
-    if (parts.size() < 2 || parts.size() > 3 || text.size() > 100 || !std::regex_match(parts[axis], ends, span)) {
+    if (parts.size() < 2 || parts.size() > 3 || text.size() > 100 ||
+        !std::regex_match(parts[axis], ends, span)) {
       throw InputError("write X0:X1,Y0:Y1,Z0:Z1, such as 0:100,0:100,50:150");
     }
     if (ends.length(1) > 0) crop[axis].begin = std::stoul(ends[1]);
     if (ends.length(2) > 0) crop[axis].end = std::stoul(ends[2]);
-    if (crop[axis].end && crop[axis].end <= crop[axis].begin) throw InputError(parts[axis] + " holds no voxel; the end is excluded");
+    if (crop[axis].end && crop[axis].end <= crop[axis].begin)
+      throw InputError(parts[axis] + " holds no voxel; the end is excluded");
   }
   return crop;
+}
+
+std::string describe(const std::map<double, double>& shares) {
+  std::string text;
+  for (const auto& [label, share] : shares)
+    text += fmt::format("{}{} ({:.2f}%)", text.empty() ? "" : ", ", label, 100 * share);
+  return text;
 }
 
 Image load_image(const std::filesystem::path& path, const ImageOptions& options) {
@@ -118,7 +138,8 @@ Image load_image(const std::filesystem::path& path, const ImageOptions& options)
   }
 }
 
-std::shared_ptr<const Image> ImageCache::load(const std::filesystem::path& path, const ImageOptions& options) {
+std::shared_ptr<const Image> ImageCache::load(const std::filesystem::path& path,
+                                              const ImageOptions& options) {
   constexpr std::size_t kept = 4;
   for (const Entry& entry : entries_) {
     if (entry.path == path && entry.options == options) return entry.image;

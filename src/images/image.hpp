@@ -45,6 +45,9 @@ struct Image {
   std::uint32_t checksum = 0;       ///< of the samples
 };
 
+/// Such as "0 (45%), 255 (55%)".
+std::string describe(const std::map<double, double>& shares);
+
 /// Throws an `InputError` that names the file and the cause.
 Image load_image(const std::filesystem::path& path, const ImageOptions& options);
 

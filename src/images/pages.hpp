@@ -41,7 +41,8 @@ std::unique_ptr<Pages> open_slices(const std::filesystem::path& folder);
 std::unique_ptr<Pages> open_hdf5(const std::filesystem::path& path, std::string dataset);
 
 /// The samples start at `offset`. With none, the file must hold nothing else.
-std::unique_ptr<Pages> open_raw(const std::filesystem::path& path, const Shape& shape, const SampleType& type, std::size_t offset = 0);
+std::unique_ptr<Pages> open_raw(const std::filesystem::path& path, const Shape& shape,
+                                const SampleType& type, std::size_t offset = 0);
 
 /// Such as "256 x 256 x 100".
 std::string describe(const Shape& shape);

@@ -12,7 +12,8 @@ namespace {
 
 class RawPages : public Pages {
  public:
-  RawPages(const std::filesystem::path& path, std::size_t offset) : file_(path, std::ios::binary), offset_(offset) {}
+  RawPages(const std::filesystem::path& path, std::size_t offset)
+      : file_(path, std::ios::binary), offset_(offset) {}
 
   void read(std::size_t z, std::vector<std::byte>& page) override {
     page.resize(shape[0] * shape[1] * type.bytes);
@@ -35,24 +36,36 @@ SampleType parse_sample_type(const std::string& name) {
   const std::string word = lower_case(name.substr(0, 16));
   std::smatch parts;
   if (word == "bool") return {};
-  if (std::regex_match(word, parts, coded)) return {parts.str(2)[0], std::stoul(parts.str(2).substr(1)), parts[1] == ">"};
-  if (std::regex_match(word, parts, spelled)) return {word[0], std::stoul(parts.str(2) + parts.str(4)) / 8};
-  throw InputError(fmt::format("unknown type {:.40}; use uint8, int16, float32 and the like, or a code such as >u2 for big-endian data", name));
+  if (std::regex_match(word, parts, coded))
+    return {parts.str(2)[0], std::stoul(parts.str(2).substr(1)), parts[1] == ">"};
+  if (std::regex_match(word, parts, spelled))
+    return {word[0], std::stoul(parts.str(2) + parts.str(4)) / 8};
+  throw InputError(
+      fmt::format("unknown type {:.40}; use uint8, int16, float32 and the like, or a code such as "
+                  ">u2 for big-endian data",
+                  name));
 }
 
 std::string describe(const Shape& shape) {
-  return fmt::format("{} x {}{}", shape[0], shape[1], shape[2] > 1 ? fmt::format(" x {}", shape[2]) : "");
+  return fmt::format("{} x {}{}", shape[0], shape[1],
+                     shape[2] > 1 ? fmt::format(" x {}", shape[2]) : "");
 }
 
-std::unique_ptr<Pages> open_raw(const std::filesystem::path& path, const Shape& shape, const SampleType& type, std::size_t offset) {
+std::unique_ptr<Pages> open_raw(const std::filesystem::path& path, const Shape& shape,
+                                const SampleType& type, std::size_t offset) {
   const auto size = static_cast<double>(std::filesystem::file_size(path));
   auto needed = static_cast<double>(type.bytes);
   for (const std::size_t side : shape) needed *= static_cast<double>(side);
   if (offset == 0 && size != needed) {
-    throw InputError(fmt::format("the file's size is {:.0f} bytes, but a shape of {} with {} byte(s) a voxel needs {:.0f}; check shape and dtype", size, describe(shape), type.bytes, needed));
+    throw InputError(
+        fmt::format("the file's size is {:.0f} bytes, but a shape of {} with {} byte(s) a voxel "
+                    "needs {:.0f}; check shape and dtype",
+                    size, describe(shape), type.bytes, needed));
   }
   if (size < needed + static_cast<double>(offset)) {
-    throw InputError(fmt::format("the stack is truncated: {} voxels need {:.0f} bytes, and the file has {:.0f}", describe(shape), needed, size));
+    throw InputError(
+        fmt::format("the stack is truncated: {} voxels need {:.0f} bytes, and the file has {:.0f}",
+                    describe(shape), needed, size));
   }
   auto pages = std::make_unique<RawPages>(path, offset);
   pages->shape = shape;

@@ -12,11 +12,15 @@
 
 namespace fluxwalk {
 
-Segmenter::Segmenter(const ImageOptions& options, const SampleType& type) : options_(options), type_(type) {
+Segmenter::Segmenter(const ImageOptions& options, const SampleType& type)
+    : options_(options), type_(type) {
   for (const auto& [label, diffusivity] : options.phases) {
-    if (diffusivity > 0 && std::count(diffusivities_.begin(), diffusivities_.end(), diffusivity) == 0) diffusivities_.push_back(diffusivity);
+    if (diffusivity > 0 &&
+        std::count(diffusivities_.begin(), diffusivities_.end(), diffusivity) == 0)
+      diffusivities_.push_back(diffusivity);
   }
-  for (std::size_t byte = 0; byte < byte_phases_.size(); ++byte) byte_phases_[byte] = phase_of(label_of(static_cast<double>(byte)));
+  for (std::size_t byte = 0; byte < byte_phases_.size(); ++byte)
+    byte_phases_[byte] = phase_of(label_of(static_cast<double>(byte)));
 }
 
 double Segmenter::label_of(double sample) const {
@@ -28,7 +32,9 @@ double Segmenter::label_of(double sample) const {
 std::uint8_t Segmenter::phase_of(double label) const {
   const auto phase = options_.phases.find(label);
   if (phase == options_.phases.end() || phase->second == 0) return 0;
-  return static_cast<std::uint8_t>(std::find(diffusivities_.begin(), diffusivities_.end(), phase->second) - diffusivities_.begin() + 1);
+  return static_cast<std::uint8_t>(
+      std::find(diffusivities_.begin(), diffusivities_.end(), phase->second) -
+      diffusivities_.begin() + 1);
 }
 
 Segmenter::Label& Segmenter::entry_of(double label) {
@@ -36,7 +42,10 @@ Segmenter::Label& Segmenter::entry_of(double label) {
     if (entry.value == label) return entry;
   }
   if (labels_.size() == most_labels) {
-    throw InputError(fmt::format("it has more than {} different values, so it is a grey scan and not segmented; give a threshold", most_labels));
+    throw InputError(
+        fmt::format("it has more than {} different values, so it is a grey scan and not segmented; "
+                    "give a threshold",
+                    most_labels));
   }
   return labels_.emplace_back(Label{label, phase_of(label), 0});
 }
@@ -56,10 +65,18 @@ void Segmenter::segment_as(const std::byte* samples, std::span<std::uint8_t> pha
 
 void Segmenter::segment(const std::byte* samples, std::span<std::uint8_t> phases) {
   const bool is_signed = type_.kind == 'i';
-  if (type_.kind == 'f') return type_.bytes == 4 ? segment_as<float>(samples, phases) : segment_as<double>(samples, phases);
-  if (type_.bytes == 8) return is_signed ? segment_as<std::int64_t>(samples, phases) : segment_as<std::uint64_t>(samples, phases);
-  if (type_.bytes == 4) return is_signed ? segment_as<std::int32_t>(samples, phases) : segment_as<std::uint32_t>(samples, phases);
-  if (type_.bytes == 2) return is_signed ? segment_as<std::int16_t>(samples, phases) : segment_as<std::uint16_t>(samples, phases);
+  if (type_.kind == 'f')
+    return type_.bytes == 4 ? segment_as<float>(samples, phases)
+                            : segment_as<double>(samples, phases);
+  if (type_.bytes == 8)
+    return is_signed ? segment_as<std::int64_t>(samples, phases)
+                     : segment_as<std::uint64_t>(samples, phases);
+  if (type_.bytes == 4)
+    return is_signed ? segment_as<std::int32_t>(samples, phases)
+                     : segment_as<std::uint32_t>(samples, phases);
+  if (type_.bytes == 2)
+    return is_signed ? segment_as<std::int16_t>(samples, phases)
+                     : segment_as<std::uint16_t>(samples, phases);
   if (is_signed) return segment_as<std::int8_t>(samples, phases);
   for (std::size_t i = 0; i < phases.size(); ++i) {
     const auto byte = std::to_integer<std::size_t>(samples[i]);
@@ -71,19 +88,23 @@ void Segmenter::segment(const std::byte* samples, std::span<std::uint8_t> phases
 std::map<double, double> Segmenter::shares() {
   for (auto& counts : byte_counts_) {
     for (std::size_t byte = 0; byte < counts.size(); ++byte) {
-      if (counts[byte] > 0) entry_of(label_of(static_cast<double>(byte))).count += std::exchange(counts[byte], 0);
+      if (counts[byte] > 0)
+        entry_of(label_of(static_cast<double>(byte))).count += std::exchange(counts[byte], 0);
     }
   }
   double total = 0;
   for (const Label& label : labels_) total += static_cast<double>(label.count);
   std::map<double, double> shares;
   for (const Label& label : labels_) shares[label.value] = static_cast<double>(label.count) / total;
+  std::string fault = options_.phases.empty() ? "say which labels conduct, as in --phase 0" : "";
   for (const auto& phase : options_.phases) {
-    if (shares.contains(phase.first)) continue;
-    std::vector<std::string> present;
-    present.reserve(shares.size());
-    for (const auto& [label, share] : shares) present.push_back(fmt::format("{} ({:.3g}%)", label, 100 * share));
-    throw InputError(fmt::format("label {} is not in the image{}; its labels are {}", phase.first, options_.threshold ? " after the threshold" : "", fmt::join(present, ", ")));
+    if (!shares.contains(phase.first))
+      fault = fmt::format("label {} is not in the image", phase.first);
+  }
+  if (!fault.empty()) {
+    throw InputError(fmt::format("{}; {}its labels are {}", fault,
+                                 options_.threshold ? "after the threshold " : "",
+                                 describe(shares)));
   }
   return shares;
 }

@@ -30,26 +30,32 @@ std::vector<Path> in_order(std::vector<Path> files) {
   const auto number_of = [](const Path& file, std::size_t from_end) {
     const std::vector<std::uint64_t> numbers = numbers_in(file);
     if (from_end >= numbers.size()) {
-      throw InputError(fmt::format("the slice {} has no number to order it by; rename or move it", file.filename().string()));
+      throw InputError(fmt::format("the slice {} has no number to order it by; rename or move it",
+                                   file.filename().string()));
     }
     return numbers[numbers.size() - 1 - from_end];
   };
   std::size_t from_end = 0;
-  while (std::all_of(files.begin(), files.end(), [&](const Path& file) { return number_of(file, from_end) == number_of(files[0], from_end); })) {
+  while (std::all_of(files.begin(), files.end(), [&](const Path& file) {
+    return number_of(file, from_end) == number_of(files[0], from_end);
+  })) {
     ++from_end;
   }
   std::map<std::uint64_t, Path> numbered;
   for (const Path& file : files) {
     const auto [entry, fresh] = numbered.emplace(number_of(file, from_end), file);
     if (!fresh) {
-      throw InputError(fmt::format("the slices {} and {} have the same number", entry->second.filename().string(), file.filename().string()));
+      throw InputError(fmt::format("the slices {} and {} have the same number",
+                                   entry->second.filename().string(), file.filename().string()));
     }
   }
   files.clear();
   for (const auto& [number, file] : numbered) {
     const std::uint64_t expected = numbered.begin()->first + files.size();
     if (number != expected) {
-      throw InputError(fmt::format("there is a gap in the slices' numbers: {} is missing between {} and {}", expected, files.back().filename().string(), file.filename().string()));
+      throw InputError(
+          fmt::format("there is a gap in the slices' numbers: {} is missing between {} and {}",
+                      expected, files.back().filename().string(), file.filename().string()));
     }
     files.push_back(file);
   }
@@ -68,7 +74,10 @@ class SlicePages : public Pages {
   void read(std::size_t z, std::vector<std::byte>& page) override {
     with_slice(z, [&](Pages& slice) {
       if (slice.shape != Shape{shape[0], shape[1], 1} || slice.type != type) {
-        throw InputError(fmt::format("slices are of unequal size or type: this is {} with {} byte(s) a pixel, where a single page of {} x {} with {} is needed", describe(slice.shape), slice.type.bytes, shape[0], shape[1], type.bytes));
+        throw InputError(
+            fmt::format("slices are of unequal size or type: this is {} with {} byte(s) a pixel, "
+                        "where a single page of {} x {} with {} is needed",
+                        describe(slice.shape), slice.type.bytes, shape[0], shape[1], type.bytes));
       }
       slice.read(0, page);
     });

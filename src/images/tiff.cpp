@@ -32,7 +32,8 @@ std::size_t imagej_count(std::string_view description, const std::string& key) {
   std::size_t count = 1;
   const std::size_t at = description.find("\n" + key + "=");
   if (description.starts_with("ImageJ") && at != std::string_view::npos) {
-    std::from_chars(description.data() + at + key.size() + 2, description.data() + description.size(), count);
+    std::from_chars(description.data() + at + key.size() + 2,
+                    description.data() + description.size(), count);
   }
   return count;
 }
@@ -40,7 +41,8 @@ std::size_t imagej_count(std::string_view description, const std::string& key) {
 class TiffPages : public Pages {
  public:
   explicit TiffPages(const std::filesystem::path& path) {
-    const std::unique_ptr<TIFFOpenOptions, void (*)(TIFFOpenOptions*)> options(TIFFOpenOptionsAlloc(), TIFFOpenOptionsFree);
+    const std::unique_ptr<TIFFOpenOptions, void (*)(TIFFOpenOptions*)> options(
+        TIFFOpenOptionsAlloc(), TIFFOpenOptionsFree);
     TIFFOpenOptionsSetErrorHandlerExtR(options.get(), hear, &fault_);
     TIFFOpenOptionsSetWarningHandlerExtR(options.get(), hear, &warning_);
     TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), static_cast<tmsize_t>(usable_memory() / 4));
@@ -57,25 +59,32 @@ class TiffPages : public Pages {
     page.resize(layout.width * layout.height * type.bytes);
     for (std::size_t plane = 0; plane < (layout.planar ? layout.colours : 1); ++plane) {
       for (std::size_t y = 0; y < layout.height; y += layout.tile_height) {
-        for (std::size_t x = 0; x < layout.width; x += layout.tile_width) read_tile(layout, x, y, plane, page);
+        for (std::size_t x = 0; x < layout.width; x += layout.tile_width)
+          read_tile(layout, x, y, plane, page);
       }
     }
   }
 
   /// ImageJ writes a large stack as one directory, with all the pages in a row behind it.
-  [[nodiscard]] std::unique_ptr<Pages> as_contiguous_stack(const std::filesystem::path& path, std::size_t pages) const {
+  [[nodiscard]] std::unique_ptr<Pages> as_contiguous_stack(const std::filesystem::path& path,
+                                                           std::size_t pages) const {
     const Layout layout = read_layout();
-    const bool plain = field<std::uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_NONE && !layout.tiled && layout.samples == 1 && layout.bits >= 8;
+    const bool plain = field<std::uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_NONE &&
+                       !layout.tiled && layout.samples == 1 && layout.bits >= 8;
     if (shape[2] > 1 || !plain) {
-      throw InputError(fmt::format("the stack is truncated: it should have {} pages, and has {}", pages, shape[2]));
+      throw InputError(fmt::format("the stack is truncated: it should have {} pages, and has {}",
+                                   pages, shape[2]));
     }
-    return open_raw(path, {shape[0], shape[1], pages}, {type.kind, type.bytes, TIFFIsBigEndian(file_.get()) != 0}, TIFFGetStrileOffset(file_.get(), 0));
+    return open_raw(path, {shape[0], shape[1], pages},
+                    {type.kind, type.bytes, TIFFIsBigEndian(file_.get()) != 0},
+                    TIFFGetStrileOffset(file_.get(), 0));
   }
 
   std::string description;
 
  private:
-  static int hear(TIFF* /*file*/, void* message, const char* /*module*/, const char* format, va_list arguments) {
+  static int hear(TIFF* /*file*/, void* message, const char* /*module*/, const char* format,
+                  va_list arguments) {
     std::array<char, 256> text{};
     std::vsnprintf(text.data(), text.size(), format, arguments);
     *static_cast<std::string*>(message) = text.data();
@@ -84,7 +93,9 @@ class TiffPages : public Pages {
 
   /// libtiff reports some damage only to the handler, and then looks like a shorter stack.
   void check(bool succeeded) const {
-    if (!succeeded || !fault_.empty()) throw InputError("the TIFF file is truncated or damaged: " + (fault_.empty() ? warning_ : fault_));
+    if (!succeeded || !fault_.empty())
+      throw InputError("the TIFF file is truncated or damaged: " +
+                       (fault_.empty() ? warning_ : fault_));
   }
 
   template <class Number>
@@ -104,33 +115,45 @@ class TiffPages : public Pages {
     layout.planar = field<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
     layout.tiled = TIFFIsTiled(file_.get()) != 0;
     layout.tile_width = layout.tiled ? field<std::uint32_t>(TIFFTAG_TILEWIDTH) : layout.width;
-    layout.tile_height = layout.tiled ? field<std::uint32_t>(TIFFTAG_TILELENGTH) : std::min(layout.height, field<std::uint32_t>(TIFFTAG_ROWSPERSTRIP));
+    layout.tile_height = layout.tiled
+                             ? field<std::uint32_t>(TIFFTAG_TILELENGTH)
+                             : std::min(layout.height, field<std::uint32_t>(TIFFTAG_ROWSPERSTRIP));
     check(layout.tile_width > 0 && layout.tile_height > 0 && layout.samples > 0);
 
     const std::size_t format = field<std::uint16_t>(TIFFTAG_SAMPLEFORMAT);
     const char kind = format == SAMPLEFORMAT_IEEEFP ? 'f' : format == SAMPLEFORMAT_INT ? 'i' : 'u';
     layout.type = {kind, (layout.bits + 7) / 8};
-    if (!std::has_single_bit(layout.bits) || layout.bits > 64 || format > SAMPLEFORMAT_VOID || (kind == 'f' && layout.bits < 32)) {
-      throw InputError(fmt::format("this kind of {}-bit sample cannot be read; save the image with 8, 16 or 32 bits", layout.bits));
+    if (!std::has_single_bit(layout.bits) || layout.bits > 64 || format > SAMPLEFORMAT_VOID ||
+        (kind == 'f' && layout.bits < 32)) {
+      throw InputError(fmt::format(
+          "this kind of {}-bit sample cannot be read; save the image with 8, 16 or 32 bits",
+          layout.bits));
     }
-    if (layout.samples > 2 && (layout.samples > 4 || field<std::uint16_t>(TIFFTAG_PHOTOMETRIC) != PHOTOMETRIC_RGB)) refuse_colour();
+    if (layout.samples > 2 &&
+        (layout.samples > 4 || field<std::uint16_t>(TIFFTAG_PHOTOMETRIC) != PHOTOMETRIC_RGB))
+      refuse_colour();
     return layout;
   }
 
   [[noreturn]] static void refuse_colour() {
-    throw InputError("the image is in true colour; save it with one label or grey value for each pixel");
+    throw InputError(
+        "the image is in true colour; save it with one label or grey value for each pixel");
   }
 
   void list_pages() {
     do {
-      if ((field<std::uint32_t>(TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) != 0) continue;  // a thumbnail
+      if ((field<std::uint32_t>(TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) != 0)
+        continue;  // a thumbnail
       const Layout layout = read_layout();
       if (directories_.empty()) {
         shape = {layout.width, layout.height, 1};
         type = layout.type;
       }
       if (layout.width != shape[0] || layout.height != shape[1] || layout.type != type) {
-        throw InputError(fmt::format("pages are of unequal size or type: page {} is {} x {} with {} bits, unlike page 0, which is {} x {}", directories_.size(), layout.width, layout.height, layout.bits, shape[0], shape[1]));
+        throw InputError(fmt::format(
+            "pages are of unequal size or type: page {} is {} x {} with {} bits, unlike page 0, "
+            "which is {} x {}",
+            directories_.size(), layout.width, layout.height, layout.bits, shape[0], shape[1]));
       }
       directories_.push_back(TIFFCurrentDirOffset(file_.get()));
     } while (TIFFReadDirectory(file_.get()) == 1);
@@ -140,26 +163,33 @@ class TiffPages : public Pages {
     check(shape[2] > 0 && TIFFSetSubDirectory(file_.get(), directories_[0]) == 1);
   }
 
-  void read_tile(const Layout& layout, std::size_t x, std::size_t y, std::size_t plane, std::vector<std::byte>& page) {
+  void read_tile(const Layout& layout, std::size_t x, std::size_t y, std::size_t plane,
+                 std::vector<std::byte>& page) {
     const std::size_t interleaved = layout.planar ? 1 : layout.samples;
     const std::size_t row_bytes = (layout.tile_width * interleaved * layout.bits + 7) / 8;
     const std::size_t rows = std::min(layout.tile_height, layout.height - y);
     const std::size_t columns = std::min(layout.tile_width, layout.width - x);
-    require_memory(4 * static_cast<double>(row_bytes) * static_cast<double>(rows), "one tile of it", "the file may be damaged");
+    require_memory(4 * static_cast<double>(row_bytes) * static_cast<double>(rows), "one tile of it",
+                   "the file may be damaged");
     tile_.resize(row_bytes * rows);
     TIFF* file = file_.get();
     const auto column = static_cast<std::uint32_t>(x);
     const auto row = static_cast<std::uint32_t>(y);
     const auto sample = static_cast<std::uint16_t>(plane);
-    check(std::ssize(tile_) == (layout.tiled ? TIFFReadEncodedTile(file, TIFFComputeTile(file, column, row, 0, sample), tile_.data(), std::ssize(tile_))
-                                             : TIFFReadEncodedStrip(file, TIFFComputeStrip(file, row, sample), tile_.data(), std::ssize(tile_))));
+    check(std::ssize(tile_) ==
+          (layout.tiled ? TIFFReadEncodedTile(file, TIFFComputeTile(file, column, row, 0, sample),
+                                              tile_.data(), std::ssize(tile_))
+                        : TIFFReadEncodedStrip(file, TIFFComputeStrip(file, row, sample),
+                                               tile_.data(), std::ssize(tile_))));
     for (std::size_t i = 0; i < rows; ++i) {
-      copy_row(layout, &tile_[i * row_bytes], columns, plane, &page[((y + i) * layout.width + x) * type.bytes]);
+      copy_row(layout, &tile_[i * row_bytes], columns, plane,
+               &page[((y + i) * layout.width + x) * type.bytes]);
     }
   }
 
   /// Keeps the first colour, and holds the others against it.
-  void copy_row(const Layout& layout, const std::byte* from, std::size_t columns, std::size_t plane, std::byte* to) const {
+  void copy_row(const Layout& layout, const std::byte* from, std::size_t columns, std::size_t plane,
+                std::byte* to) const {
     const std::size_t interleaved = layout.planar ? 1 : layout.samples;
     if (interleaved == 1 && plane == 0 && layout.bits >= 8) {
       std::memcpy(to, from, columns * type.bytes);
@@ -193,7 +223,8 @@ std::unique_ptr<Pages> open_tiff(const std::filesystem::path& path) {
   auto pages = std::make_unique<TiffPages>(path);
   const auto count = [&](const char* key) { return imagej_count(pages->description, key); };
   // A plain stack is often labelled as channels or frames; only two such axes are ambiguous.
-  if (std::max({count("channels"), count("slices"), count("frames")}) < count("channels") * count("slices") * count("frames")) {
+  if (std::max({count("channels"), count("slices"), count("frames")}) <
+      count("channels") * count("slices") * count("frames")) {
     throw InputError("the file is a hyperstack with several channels or times; save one of them");
   }
   if (count("images") > pages->shape[2]) return pages->as_contiguous_stack(path, count("images"));

@@ -17,33 +17,43 @@ namespace fluxwalk {
 namespace {
 
 void add_walkers(const Section& parent, std::size_t dimensions, ImageCache& images, Case& setup) {
-  parent.require("walkers", parent.dotted("").empty() ? R"([walkers] with model = "free" and diffusivity = 1.0)" : R"(walkers = { model = "free", diffusivity = 0.1 })");
+  parent.require("walkers", parent.dotted("").empty()
+                                ? R"([walkers] with model = "free" and diffusivity = 1.0)"
+                                : R"(walkers = { model = "free", diffusivity = 0.1 })");
   const Section section = parent.child("walkers", "walkers");
   const Walkers& walkers = setup.walkers.emplace_back(read_walkers(section, dimensions, images));
   if (!walkers.image) return;
   setup.inputs.push_back(walkers.image_path);
-  setup.checksums += fmt::format("{} = \"{:08x}\"\n", section.dotted("image"), walkers.image->checksum);
+  setup.checksums +=
+      fmt::format("{} = \"{:08x}\"\n", section.dotted("image"), walkers.image->checksum);
 }
 
-std::vector<Section> read_regions(const Section& root, std::size_t dimensions, ImageCache& images, Case& setup) {
+std::vector<Section> read_regions(const Section& root, std::size_t dimensions, ImageCache& images,
+                                  Case& setup) {
   const Value* list = root.find("region");
   if (list == nullptr) return {};
   if (list->kind != Value::Kind::list || list->items.size() > most_regions) {
-    root.complain("region", fmt::format("write each region under [[region]], with two brackets; there may be {}", most_regions));
+    root.complain(
+        "region",
+        fmt::format("write each region under [[region]], with two brackets; there may be {}",
+                    most_regions));
     return {};
   }
   std::vector<Section> sections;
   for (const Value& table : list->items) {
-    const Section& section = sections.emplace_back(root.reading(), &table, fmt::format("region.{}", sections.size()), "region");
+    const Section& section = sections.emplace_back(
+        root.reading(), &table, fmt::format("region.{}", sections.size()), "region");
     section.refuse_unknown();
     section.require("where", "where = \"x > 0.5\"");
     setup.regions.push_back(section.field("where", variables(dimensions, {})));
     add_walkers(section, dimensions, images, setup);
     for (const Walkers* walkers : {&setup.walkers.front(), &setup.walkers.back()}) {
       if (walkers->model == Model::lattice_gas) {
-        section.complain("walkers", "a lattice gas fills the whole grid, so it cannot go with regions");
+        section.complain("walkers",
+                         "a lattice gas fills the whole grid, so it cannot go with regions");
       } else if (walkers->analog) {
-        section.complain("walkers", "the analog estimator cannot go with regions; use the colour estimator");
+        section.complain("walkers",
+                         "the analog estimator cannot go with regions; use the colour estimator");
       }
     }
   }
@@ -56,8 +66,11 @@ Section read_sampling_of(const Section& root, Case& setup) {
   setup.seed = section.seed("seed");
   setup.sampling = read_sampling(section);
   setup.problem.replicas = setup.sampling.replicas;
-  const bool all_free = std::all_of(setup.walkers.begin(), setup.walkers.end(), [](const Walkers& walkers) { return walkers.model == Model::free; });
-  if (!section.has("coupling")) section.record("coupling", all_free ? "\"concurrent\"" : "\"tabulated\"");
+  const bool all_free =
+      std::all_of(setup.walkers.begin(), setup.walkers.end(),
+                  [](const Walkers& walkers) { return walkers.model == Model::free; });
+  if (!section.has("coupling"))
+    section.record("coupling", all_free ? "\"concurrent\"" : "\"tabulated\"");
   setup.tabulated = section.has("coupling") ? section.choice("coupling") == "tabulated" : !all_free;
   return section;
 }
@@ -67,16 +80,20 @@ void check_analog(const Section& root, const Section& sampling, const Case& setu
   if (!walkers.analog) return;
   const Problem& problem = setup.problem;
   if (setup.tabulated && sampling.has("coupling")) {
-    sampling.complain("coupling", "the analog estimator measures each face as it is, so it cannot be tabulated");
+    sampling.complain(
+        "coupling", "the analog estimator measures each face as it is, so it cannot be tabulated");
   }
   if (problem.schedule.steady) {
-    root.child("time").complain("steady", "the analog estimator needs explicit steps in time; use the colour estimator");
+    root.child("time").complain(
+        "steady", "the analog estimator needs explicit steps in time; use the colour estimator");
   } else if (!problem.schedule.explicit_steps) {
     root.child("time").complain("scheme", "the analog estimator needs scheme = \"explicit\"");
   }
   for (std::size_t axis = 0; has_grid && axis < problem.grid.dimensions; ++axis) {
     if (walkers.analog->step > problem.grid.spacing(axis) / 2) {
-      root.child("walkers").complain("step", fmt::format("an analog box must fit into a cell, so the step may be at most {:g}", problem.grid.spacing(axis) / 2));
+      root.child("walkers").complain(
+          "step", fmt::format("an analog box must fit into a cell, so the step may be at most {:g}",
+                              problem.grid.spacing(axis) / 2));
     }
   }
 }
@@ -91,7 +108,8 @@ double memory_needed(const Case& setup, std::size_t threads) {
     per_link += (colour ? 12 : 250) * static_cast<double>(problem.solutions());
   }
   const auto cells = static_cast<double>(problem.grid.cell_count());
-  return solver_memory(problem, threads) + cells * (12 + per_link * static_cast<double>(problem.grid.dimensions));
+  return solver_memory(problem, threads) +
+         cells * (12 + per_link * static_cast<double>(problem.grid.dimensions));
 }
 
 Case read_micro_case(const Document& document, ImageCache& images) {
@@ -135,7 +153,8 @@ Case read_case(const Document& document, ImageCache& images) {
 
   if (grid) {
     try {
-      require_memory(memory_needed(setup, usable_cores()), "this run", "lower grid.cells or sampling.replicas");
+      require_memory(memory_needed(setup, usable_cores()), "this run",
+                     "lower grid.cells or sampling.replicas");
       fill_cells(root, regions, start, setup);
     } catch (const InputError& error) {
       root.child("grid").complain("cells", error.what());

@@ -14,16 +14,16 @@ struct Units {
 /// A parameter file that has passed every check, with its images and initial field loaded.
 struct Case {
   Problem problem;
-  std::vector<Walkers> walkers;             ///< `[walkers]`, and then those of each region
-  std::vector<Field> regions;               ///< their `where`
+  std::vector<Walkers> walkers;            ///< `[walkers]`, and then those of each region
+  std::vector<Field> regions;              ///< their `where`
   std::vector<std::uint8_t> cell_walkers;  ///< for each cell, an index into `walkers`
   Sampling sampling;
   u64 seed = 1;
   bool tabulated = false;
   Units units;
 
-  std::string parameters;                    ///< resolved, as TOML
-  std::string checksums;                     ///< of the files that it names, as TOML
+  std::string parameters;                     ///< resolved, as TOML
+  std::string checksums;                      ///< of the files that it names, as TOML
   std::vector<std::filesystem::path> inputs;  ///< those files, and the parameter file
 };
 

@@ -17,18 +17,26 @@ namespace {
 class FieldCheck {
  public:
   FieldCheck(const Section& root, const Case& setup, const Field& field, Bounds bounds)
-      : root_(root), grid_(setup.problem.grid), field_(field), bounds_(bounds),
+      : root_(root),
+        grid_(setup.problem.grid),
+        field_(field),
+        bounds_(bounds),
         done_(!field.formula && std::isnan(field.constant)) {
-    if (!done_ && field.uses_time && setup.problem.schedule.steady) complain("a steady run has no time, so it cannot use t");
+    if (!done_ && field.uses_time && setup.problem.schedule.steady)
+      complain("a steady run has no time, so it cannot use t");
   }
 
   double check(double value, const Point& position) {
     if (done_ || (std::isfinite(value) && bounds_.hold(value))) return value;
-    const std::string where = field_.formula || field_.constant != value ? " at " + grid_.describe(position) : "";
-    const std::string limit = value < 0 && bounds_.least == 0 ? "it must not be negative"
-                              : value > bounds_.most && bounds_.most < 1e100 ? fmt::format("it must not exceed walkers.sites = {:g}", bounds_.most)
-                              : "it must be " + bounds_.describe();
-    complain(std::isfinite(value) ? fmt::format("is {:g}{}; {}", value, where, limit) : "is not a finite number" + where);
+    const std::string where =
+        field_.formula || field_.constant != value ? " at " + grid_.describe(position) : "";
+    const std::string limit =
+        value < 0 && bounds_.least == 0 ? "it must not be negative"
+        : value > bounds_.most && bounds_.most < 1e100
+            ? fmt::format("it must not exceed walkers.sites = {:g}", bounds_.most)
+            : "it must be " + bounds_.describe();
+    complain(std::isfinite(value) ? fmt::format("is {:g}{}; {}", value, where, limit)
+                                  : "is not a finite number" + where);
     return value;
   }
 
@@ -40,7 +48,8 @@ class FieldCheck {
     const Value* value = &root_.reading().document.root;
     for (const std::string& part : split(field_.name, '.')) {
       if (value == nullptr) break;
-      value = value->kind == Value::Kind::list ? &value->items[std::stoul(part)] : value->find(part);
+      value =
+          value->kind == Value::Kind::list ? &value->items[std::stoul(part)] : value->find(part);
     }
     root_.reading().complain(value, field_.name, cause);
     done_ = true;
@@ -63,13 +72,18 @@ void assign_regions(const Section& root, const std::vector<Section>& regions, Ca
   for (std::size_t region = 0; region < regions.size(); ++region) {
     FieldCheck where(root, setup, setup.regions[region], {});
     for (std::size_t cell = 0; cell < grid.cell_count() && !where.done(); ++cell) {
-      if (where({grid.position(cell)}) != 0) setup.cell_walkers[cell] = static_cast<std::uint8_t>(region + 1);
+      if (where({grid.position(cell)}) != 0)
+        setup.cell_walkers[cell] = static_cast<std::uint8_t>(region + 1);
     }
     faulty.push_back(where.done());
   }
   for (std::size_t region = 0; region < regions.size(); ++region) {
-    if (faulty[region] || std::count(setup.cell_walkers.begin(), setup.cell_walkers.end(), region + 1) > 0) continue;
-    regions[region].complain("where", "holds no cell: no cell's centre satisfies it, or later regions take them all; refine the grid or widen the region");
+    if (faulty[region] ||
+        std::count(setup.cell_walkers.begin(), setup.cell_walkers.end(), region + 1) > 0)
+      continue;
+    regions[region].complain("where",
+                             "holds no cell: no cell's centre satisfies it, or later regions take "
+                             "them all; refine the grid or widen the region");
   }
 }
 
@@ -82,7 +96,8 @@ bool read_earlier_result(const Section& root, const std::filesystem::path& file,
     return false;
   }
   setup.inputs.push_back(file);
-  setup.checksums += fmt::format("initial.concentration.file = \"{:08x}\"\n", checksum(std::as_bytes(std::span(setup.problem.initial))));
+  setup.checksums += fmt::format("initial.concentration.file = \"{:08x}\"\n",
+                                 checksum(std::as_bytes(std::span(setup.problem.initial))));
   return true;
 }
 
@@ -90,9 +105,11 @@ void check_sides(const Section& root, const Case& setup, const Bounds& concentra
   const Grid& grid = setup.problem.grid;
   for (std::size_t number = 0; number < 2 * grid.dimensions; ++number) {
     const Side& side = setup.problem.sides[number];
-    FieldCheck value(root, setup, side.value, side.kind == Side::Kind::flux ? either_sign : concentrations);
+    FieldCheck value(root, setup, side.value,
+                     side.kind == Side::Kind::flux ? either_sign : concentrations);
     FieldCheck transfer(root, setup, side.transfer, not_negative);
-    const std::size_t cells = side.value.uses_position || side.transfer.uses_position ? grid.cell_count() : 1;
+    const std::size_t cells =
+        side.value.uses_position || side.transfer.uses_position ? grid.cell_count() : 1;
     for (std::size_t cell = 0; cell < cells; ++cell) {
       if (grid.index_of(cell)[number / 2] > 0) continue;
       value({grid.position_on(number, cell)});
@@ -103,7 +120,8 @@ void check_sides(const Section& root, const Case& setup, const Bounds& concentra
 
 }  // namespace
 
-void fill_cells(const Section& root, const std::vector<Section>& regions, const Start& start, Case& setup) {
+void fill_cells(const Section& root, const std::vector<Section>& regions, const Start& start,
+                Case& setup) {
   Problem& problem = setup.problem;
   const Grid& grid = problem.grid;
   assign_regions(root, regions, setup);
@@ -117,14 +135,16 @@ void fill_cells(const Section& root, const std::vector<Section>& regions, const 
   FieldCheck initial(root, setup, first, concentrations);
   FieldCheck source(root, setup, problem.source, either_sign);
   std::vector<FieldCheck> clocks;
-  for (const Walkers& walkers : setup.walkers) clocks.emplace_back(root, setup, walkers.diffusivity, not_negative);
+  for (const Walkers& walkers : setup.walkers)
+    clocks.emplace_back(root, setup, walkers.diffusivity, not_negative);
 
   problem.initial.resize(grid.cell_count());
   problem.porosity.resize(grid.cell_count());
   for (std::size_t cell = 0; cell < grid.cell_count(); ++cell) {
     const std::size_t walkers = setup.cell_walkers[cell];
     Circumstance here{grid.position(cell), 0, 0, setup.walkers[walkers].porosity};
-    here.concentration = from_file ? initial.check(problem.initial[cell], here.position) : initial(here);
+    here.concentration =
+        from_file ? initial.check(problem.initial[cell], here.position) : initial(here);
     problem.initial[cell] = here.concentration + 0;
     problem.porosity[cell] = here.porosity;
     if (initial.done() || std::isnan(here.porosity)) continue;

@@ -18,7 +18,9 @@ std::string fault_of_name(const std::string& name) {
   if (name.size() > 64 || !std::regex_match(name, identifier)) {
     return "a name has up to 64 letters, digits and underscores, and does not start with a digit";
   }
-  return reserved.contains(name) || is_function(name) ? "formulas already have this name; choose another" : "";
+  return reserved.contains(name) || is_function(name)
+             ? "formulas already have this name; choose another"
+             : "";
 }
 
 std::set<std::string> dependencies(const Value& value) {
@@ -33,7 +35,8 @@ void resolve(const Section& section, const Value& value, std::vector<std::string
   Constants& constants = section.reading().constants;
   if (constants.contains(value.name)) return;
   if (const auto start = std::find(chain.begin(), chain.end(), value.name); start != chain.end()) {
-    section.complain(value.name, fmt::format("depends on itself in a circle: {} -> {}", fmt::join(start, chain.end(), " -> "), value.name));
+    section.complain(value.name, fmt::format("depends on itself in a circle: {} -> {}",
+                                             fmt::join(start, chain.end(), " -> "), value.name));
     constants[value.name] = no_number;
     return;
   }

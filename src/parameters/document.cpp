@@ -41,13 +41,15 @@ void check_depth(std::string_view text, const std::string& source) {
     }
     if (dots >= deepest_key || brackets > deepest_key) {
       const auto line = std::count(text.begin(), text.begin() + i, '\n') + 1;
-      throw InputError(fmt::format("{}:{}: keys and lists may be nested at most {} deep", source, line, deepest_key));
+      throw InputError(fmt::format("{}:{}: keys and lists may be nested at most {} deep", source,
+                                   line, deepest_key));
     }
   }
 }
 
 Value convert(const toml::node& node) {
-  Value value{.kind = Kind::date, .line = node.source().begin.line, .column = node.source().begin.column};
+  Value value{
+      .kind = Kind::date, .line = node.source().begin.line, .column = node.source().begin.column};
   if (const auto* table = node.as_table()) {
     value.kind = Kind::table;
     for (const auto& [key, item] : *table) {
@@ -83,7 +85,8 @@ void forget_lines(Value& value) {
 }
 
 std::string_view line_of(std::string_view text, std::size_t line) {
-  for (; line > 1 && text.find('\n') != std::string_view::npos; --line) text.remove_prefix(text.find('\n') + 1);
+  for (; line > 1 && text.find('\n') != std::string_view::npos; --line)
+    text.remove_prefix(text.find('\n') + 1);
   return text.substr(0, std::min<std::size_t>(text.find_first_of("\r\n"), 200));
 }
 
@@ -93,12 +96,14 @@ std::string read_text(const std::filesystem::path& path) {
   }
   std::ifstream file(path, std::ios::binary);
   if (!file) {
-    throw InputError(fmt::format("cannot read {}: {}", path.string(), std::generic_category().message(errno)));
+    throw InputError(
+        fmt::format("cannot read {}: {}", path.string(), std::generic_category().message(errno)));
   }
   std::string text(largest_file + 1, '\0');
   text.resize(static_cast<std::size_t>(file.read(text.data(), std::ssize(text)).gcount()));
   if (text.size() > largest_file) {
-    throw InputError(fmt::format("{} is larger than the {} MiB that a parameter file may have", path.string(), largest_file >> 20));
+    throw InputError(fmt::format("{} is larger than the {} MiB that a parameter file may have",
+                                 path.string(), largest_file >> 20));
   }
   return text;
 }
@@ -107,7 +112,8 @@ std::string read_text(const std::filesystem::path& path) {
 
 const Value* Value::find(std::string_view key) const {
   if (kind != Kind::table) return nullptr;
-  const auto item = std::find_if(items.begin(), items.end(), [&](const Value& one) { return one.name == key; });
+  const auto item =
+      std::find_if(items.begin(), items.end(), [&](const Value& one) { return one.name == key; });
   return item == items.end() ? nullptr : &*item;
 }
 
@@ -119,8 +125,10 @@ std::string Value::str() const {
   if (kind == Kind::date) return "a date";
   std::vector<std::string> parts;
   parts.reserve(items.size());
-  for (const Value& item : items) parts.push_back((kind == Kind::table ? quote(item.name) + " = " : "") + item.str());
-  return kind == Kind::table ? fmt::format("{{ {} }}", fmt::join(parts, ", ")) : fmt::format("[{}]", fmt::join(parts, ", "));
+  for (const Value& item : items)
+    parts.push_back((kind == Kind::table ? quote(item.name) + " = " : "") + item.str());
+  return kind == Kind::table ? fmt::format("{{ {} }}", fmt::join(parts, ", "))
+                             : fmt::format("[{}]", fmt::join(parts, ", "));
 }
 
 std::string quote(std::string_view text) {
@@ -144,13 +152,16 @@ Value parse_toml(std::string_view text, const std::string& source) {
     return convert(toml::parse(text));
   } catch (const toml::parse_error& error) {
     const std::size_t line = error.source().begin.line;
-    if (error.description().find("utf-8") != std::string_view::npos || text.find('\0') != std::string_view::npos) {
-      throw InputError(fmt::format("{}:{}: the file is not UTF-8 text; save it as UTF-8", source, line));
+    if (error.description().find("utf-8") != std::string_view::npos ||
+        text.find('\0') != std::string_view::npos) {
+      throw InputError(
+          fmt::format("{}:{}: the file is not UTF-8 text; save it as UTF-8", source, line));
     }
-    throw InputError(fmt::format(
-        "{}:{}: not valid TOML: {}\n    {}\n    (numbers take a decimal point, with a digit on each "
-        "side; text and formulas take quotes)",
-        source, line, error.description(), line_of(text, line)));
+    throw InputError(
+        fmt::format("{}:{}: not valid TOML: {}\n    {}\n    (numbers take a decimal point, with a "
+                    "digit on each "
+                    "side; text and formulas take quotes)",
+                    source, line, error.description(), line_of(text, line)));
   }
 }
 
@@ -173,7 +184,9 @@ void Document::set(const std::string& key, Value value) {
     chain = {};
   }
   if (chain.items.empty()) {
-    throw InputError(fmt::format("{:.80} is not a dotted key of at most {} parts, such as walkers.diffusivity", quote(key), deepest_key));
+    throw InputError(
+        fmt::format("{:.80} is not a dotted key of at most {} parts, such as walkers.diffusivity",
+                    quote(key), deepest_key));
   }
   Value* place = &root;
   for (const Value* part = &chain; !part->items.empty(); part = part->items.data()) {
@@ -184,7 +197,8 @@ void Document::set(const std::string& key, Value value) {
     if (place->name == "region" && place->items.empty()) place->kind = Kind::list;
     if (place->kind == Kind::list) {
       if (!numeric || index > place->items.size()) {
-        throw InputError(fmt::format("{}: {} is a list of {}, numbered from 0, and has no entry {}", key, place->name, place->items.size(), name));
+        throw InputError(fmt::format("{}: {} is a list of {}, numbered from 0, and has no entry {}",
+                                     key, place->name, place->items.size(), name));
       }
       if (index == place->items.size()) place->items.emplace_back();
       place = &place->items[index];
@@ -200,12 +214,14 @@ void Document::set(const std::string& key, Value value) {
   *place = std::move(value);
 }
 
-Document load_document(const std::filesystem::path& path, const std::vector<std::string>& settings) {
+Document load_document(const std::filesystem::path& path,
+                       const std::vector<std::string>& settings) {
   Document document{path, parse_toml(read_text(path), path.string())};
   for (const std::string& setting : settings) {
     const std::size_t equals = setting.find('=');
     if (equals == std::string::npos) {
-      throw InputError(fmt::format("--set {}: write KEY=VALUE, such as walkers.diffusivity=2", setting));
+      throw InputError(
+          fmt::format("--set {}: write KEY=VALUE, such as walkers.diffusivity=2", setting));
     }
     document.set(setting.substr(0, equals), parse_value(setting.substr(equals + 1)));
   }

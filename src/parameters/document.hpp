@@ -18,8 +18,8 @@ struct Value {
   Kind kind = Kind::table;
   std::string name{};  ///< within its table
   std::string text{};
-  std::int64_t integer = 0;  ///< also a flag
-  double real = 0;           ///< also an integer
+  std::int64_t integer = 0;    ///< also a flag
+  double real = 0;             ///< also an integer
   std::vector<Value> items{};  ///< of a list, or of a table in the order of the file
   std::uint32_t line = 0;      ///< 0 if it came from the command line
   std::uint32_t column = 0;
@@ -33,7 +33,7 @@ struct Value {
 };
 
 struct Document {
-  std::filesystem::path path;
+  std::filesystem::path path;  ///< empty if the keys are options of a command
   Value root;
 
   /// Gives the dotted `key` this value, and makes any tables that lead to it.

@@ -16,7 +16,8 @@ std::vector<double> read_frames(const Section& section) {
     section.require("end", "end = 1.0; or set steady = true");
     const double end = section.number("end");
     const double frames = section.number("frames");
-    return std::isnan(end + frames) ? std::vector{0.0} : spaced(0, end, static_cast<std::size_t>(frames) + 1);
+    return std::isnan(end + frames) ? std::vector{0.0}
+                                    : spaced(0, end, static_cast<std::size_t>(frames) + 1);
   }
   section.forbid({"frames"}, "contradicts time.times; give one of them");
   const double end = section.number("end");
@@ -26,12 +27,15 @@ std::vector<double> read_frames(const Section& section) {
     section.complain("times", fmt::format("there may be at most {:g} frames", most_frames));
   }
   if (std::abs(times.back() - end) <= 1e-13 * end) times.back() = end;
-  if (times.back() > end) section.complain("times", fmt::format("{:g} is after time.end", times.back()));
+  if (times.back() > end)
+    section.complain("times", fmt::format("{:g} is after time.end", times.back()));
   if (times.back() < end) times.push_back(end);
   if (times.front() > 0) times.insert(times.begin(), 0);
   const auto fall = std::adjacent_find(times.begin(), times.end(), std::greater_equal<>());
-  if (fall != times.end()) section.complain("times", fmt::format("must rise, but {:g} follows {:g}", fall[1], fall[0]));
-  if (times.back() < key_named("time.end").bounds.least) section.complain("times", "needs a time after 0");
+  if (fall != times.end())
+    section.complain("times", fmt::format("must rise, but {:g} follows {:g}", fall[1], fall[0]));
+  if (times.back() < key_named("time.end").bounds.least)
+    section.complain("times", "needs a time after 0");
   return times;
 }
 
@@ -50,7 +54,10 @@ void read_stop(const Section& section, Schedule& schedule) {
 Side read_side(const Section& boundary, const std::string& name, std::size_t dimensions) {
   if (!boundary.has(name)) return {};
   if (boundary.find(name)->is_number() || lower_case(boundary.find(name)->text) == "periodic") {
-    boundary.complain(name, boundary.find(name)->is_number() ? fmt::format("say what the number is, as in {} = {{ value = 1 }}", name) : fmt::format("a whole axis is periodic; write {} = \"periodic\"", name[0]));
+    boundary.complain(
+        name, boundary.find(name)->is_number()
+                  ? fmt::format("say what the number is, as in {} = {{ value = 1 }}", name)
+                  : fmt::format("a whole axis is periodic; write {} = \"periodic\"", name[0]));
     return {};
   }
   if (boundary.find(name)->kind != Value::Kind::table) {
@@ -60,7 +67,8 @@ Side read_side(const Section& boundary, const std::string& name, std::size_t dim
   const std::vector<std::string> names = variables(dimensions, {"t"});
   section.refuse_unknown();
   if (section.has("value")) {
-    section.forbid({"flux", "transfer", "ambient"}, "contradicts value; a side takes one condition");
+    section.forbid({"flux", "transfer", "ambient"},
+                   "contradicts value; a side takes one condition");
     return {Side::Kind::value, section.field("value", names)};
   }
   if (section.has("flux")) {
@@ -86,14 +94,19 @@ std::optional<Grid> read_grid(const Section& root) {
   if (cells.empty() || length.empty()) return std::nullopt;
 
   Grid grid{.dimensions = cells.size()};
-  grid.geometry = geometry == "spherical" ? Geometry::spherical : geometry == "cylindrical" ? Geometry::cylindrical : Geometry::cartesian;
+  for (const Geometry curved : {Geometry::spherical, Geometry::cylindrical}) {
+    if (geometry == geometry_name(curved)) grid.geometry = curved;
+  }
   const std::size_t most_axes = geometry == "spherical" ? 1 : geometry == "cylindrical" ? 2 : 3;
   if (cells.size() > most_axes) {
-    section.complain("cells", fmt::format("has {} axes, and grid.geometry = \"{}\" allows {}", cells.size(), geometry, most_axes));
+    section.complain("cells", fmt::format("has {} axes, and grid.geometry = \"{}\" allows {}",
+                                          cells.size(), geometry, most_axes));
     return std::nullopt;
   }
   if (length.size() != cells.size()) {
-    section.complain("length", fmt::format("has {} entries and grid.cells has {}; give one for each axis", length.size(), cells.size()));
+    section.complain("length",
+                     fmt::format("has {} entries and grid.cells has {}; give one for each axis",
+                                 length.size(), cells.size()));
     return std::nullopt;
   }
   double count = 1;
@@ -103,7 +116,10 @@ std::optional<Grid> read_grid(const Section& root) {
     count *= cells[axis];
   }
   if (count <= most_cells) return grid;
-  section.complain("cells", fmt::format("{:g} cells would need over {:.0f} GB of memory; the limit is {:g} cells", count, 400 * count / 1e9, most_cells));
+  section.complain(
+      "cells",
+      fmt::format("{:g} cells would need over {:.0f} GB of memory; the limit is {:g} cells", count,
+                  400 * count / 1e9, most_cells));
   return std::nullopt;
 }
 
@@ -116,7 +132,8 @@ Schedule read_schedule(const Section& root, bool explicit_by_default) {
   section.refuse_unknown();
   schedule.steady = section.flag("steady");
   if (schedule.steady) {
-    section.forbid({"end", "frames", "times", "max_step", "breaks", "stop"}, "contradicts time.steady = true; remove one of them");
+    section.forbid({"end", "frames", "times", "max_step", "breaks", "stop"},
+                   "contradicts time.steady = true; remove one of them");
     if (section.has("scheme") && section.choice("scheme") == "explicit") {
       section.complain("scheme", "a steady solve is implicit; remove this key");
     }
@@ -131,7 +148,8 @@ Schedule read_schedule(const Section& root, bool explicit_by_default) {
   }
   schedule.tolerance = section.number("tolerance");
   if (section.has("max_step")) schedule.max_step = section.number("max_step");
-  if (schedule.frames.back() > 1e9 * schedule.max_step) section.complain("max_step", "the run would need more than 1e9 steps; lengthen it");
+  if (schedule.frames.back() > 1e9 * schedule.max_step)
+    section.complain("max_step", "the run would need more than 1e9 steps; lengthen it");
   schedule.breaks = section.numbers("breaks");
   std::sort(schedule.breaks.begin(), schedule.breaks.end());
   read_stop(section, schedule);
@@ -163,15 +181,19 @@ std::array<Side, 6> read_sides(const Section& root, const std::optional<Grid>& g
     if (grid && axis >= grid->dimensions) {
       section.forbid({both, low, high}, fmt::format("the grid has no {} axis", both));
     } else if (section.has(both)) {
-      section.forbid({low, high}, fmt::format("contradicts boundary.{} = \"periodic\"; remove one of them", both));
-      if (!section.choice(both).empty()) sides[2 * axis].kind = sides[2 * axis + 1].kind = Side::Kind::periodic;
+      section.forbid(
+          {low, high},
+          fmt::format("contradicts boundary.{} = \"periodic\"; remove one of them", both));
+      if (!section.choice(both).empty())
+        sides[2 * axis].kind = sides[2 * axis + 1].kind = Side::Kind::periodic;
     } else {
       sides[2 * axis] = read_side(section, low, grid ? grid->dimensions : 0);
       sides[2 * axis + 1] = read_side(section, high, grid ? grid->dimensions : 0);
     }
   }
   if (grid && grid->geometry != Geometry::cartesian && sides[0].kind != Side::Kind::closed) {
-    section.forbid({"x", "x_min"}, "x = 0 is the centre of the body and has no area; the surface is x_max");
+    section.forbid({"x", "x_min"},
+                   "x = 0 is the centre of the body and has no area; the surface is x_max");
   }
   return sides;
 }

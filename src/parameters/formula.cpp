@@ -16,10 +16,14 @@ namespace {
 
 void prepare(mu::Parser& parser) {
   parser.ClearConst();
-  parser.DefineFun("erf", +[](double x) { return std::erf(x); });
-  parser.DefineFun("erfc", +[](double x) { return std::erfc(x); });
-  parser.DefineFun("floor", +[](double x) { return std::floor(x); });
-  parser.DefineFun("ceil", +[](double x) { return std::ceil(x); });
+  parser.DefineFun(
+      "erf", +[](double x) { return std::erf(x); });
+  parser.DefineFun(
+      "erfc", +[](double x) { return std::erfc(x); });
+  parser.DefineFun(
+      "floor", +[](double x) { return std::floor(x); });
+  parser.DefineFun(
+      "ceil", +[](double x) { return std::ceil(x); });
   // The optimiser multiplies out brackets, which changes rounding.
   parser.EnableOptimizer(false);
 }
@@ -38,7 +42,9 @@ const std::vector<std::string>& function_names() {
 }
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
-bool is_name_letter(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_'; }
+bool is_name_letter(char letter) {
+  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
+}
 
 /// Reads a formula's tokens, and keeps track of each open bracket.
 class Scanner {
@@ -71,7 +77,8 @@ class Scanner {
       if (is_digit(text_[digit])) at_ = digit;
       while (is_digit(text_[at_])) ++at_;
     }
-    if (is_name_letter(text_[at_])) throw InputError("a name follows a number; write * between them, and leave units out");
+    if (is_name_letter(text_[at_]))
+      throw InputError("a name follows a number; write * between them, and leave units out");
   }
 
   void read_name() {
@@ -82,7 +89,8 @@ class Scanner {
       names_.insert(name);
       return;
     }
-    if (!is_function(name)) throw InputError("unknown function " + name + suggest(name, function_names()));
+    if (!is_function(name))
+      throw InputError("unknown function " + name + suggest(name, function_names()));
     at_ = next + 1;
     brackets_.push_back({true});
   }
@@ -92,13 +100,16 @@ class Scanner {
     const char next = text_[at_];
     Bracket& bracket = brackets_.back();
     if (static_cast<unsigned char>(sign) >= 0x7f || sign == '\0' || sign == '"') {
-      throw InputError("it has a character that formulas do not know; use plain ASCII signs and names");
+      throw InputError(
+          "it has a character that formulas do not know; use plain ASCII signs and names");
     }
     if (sign == '*' && next == '*') throw InputError("write ^ for a power, not **");
     if (sign == '=' && next != '=') throw InputError("a single = is not a comparison; write ==");
-    if (sign == ',' && !bracket.of_function) throw InputError("a comma is not a decimal sign; write 1.5, not 1,5");
+    if (sign == ',' && !bracket.of_function)
+      throw InputError("a comma is not a decimal sign; write 1.5, not 1,5");
     if (sign == '<' || sign == '>' || sign == '=' || (sign == '!' && next == '=')) {
-      if (bracket.compared) throw InputError("comparisons cannot be chained; write (a < x) && (x < b)");
+      if (bracket.compared)
+        throw InputError("comparisons cannot be chained; write (a < x) && (x < b)");
       bracket.compared = true;
       if (next == '=') ++at_;
     }
@@ -121,7 +132,8 @@ bool is_function(const std::string& name) {
 
 std::set<std::string> names_in(const std::string& formula) {
   if (formula.size() > longest_formula) {
-    throw InputError(fmt::format("a formula may have at most {} characters, and this has {}", longest_formula, formula.size()));
+    throw InputError(fmt::format("a formula may have at most {} characters, and this has {}",
+                                 longest_formula, formula.size()));
   }
   return Scanner(formula).scan();
 }
@@ -158,12 +170,16 @@ Formula::Formula(std::string text, const Constants& constants, std::vector<std::
     compiled_->parser.Eval();
   } catch (const mu::ParserError& error) {
     const bool comma = error.GetCode() == mu::ecTOO_MANY_PARAMS;
-    throw InputError("not a formula: " + error.GetMsg() + (comma ? "; a comma is not a decimal sign" : ""));
+    throw InputError("not a formula: " + error.GetMsg() +
+                     (comma ? "; a comma is not a decimal sign" : ""));
   }
 }
 
 Formula::Formula(const Formula& other)
-    : text_(other.text_), variables_(other.variables_), names_(other.names_), constants_(other.constants_) {}
+    : text_(other.text_),
+      variables_(other.variables_),
+      names_(other.names_),
+      constants_(other.constants_) {}
 
 Formula::~Formula() = default;
 

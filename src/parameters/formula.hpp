@@ -20,7 +20,8 @@ std::set<std::string> names_in(const std::string& formula);
 /// Whether formulas have a function of this name.
 bool is_function(const std::string& name);
 
-/// A compiled formula. A copy is compiled anew when first used, so that it can serve another thread.
+/// A compiled formula. A copy is compiled anew when first used, so that it can serve another
+/// thread.
 class Formula {
  public:
   /// Throws an `InputError` that names the mistake.

@@ -100,14 +100,16 @@ constexpr Key keys[] = {  // NOLINT(modernize-avoid-c-arrays): the compiler coun
 
 std::string Bounds::describe() const {
   if (most == 0x1p63) return "from 0 to 2^63 - 1";
-  if (least > 0 && most == size.most) return fmt::format("positive, from {:g} to {:g}", least, most);
+  if (least > 0 && most == size.most)
+    return fmt::format("positive, from {:g} to {:g}", least, most);
   return std::isfinite(most) ? fmt::format("from {:.7g} to {:.7g}", least, most) : "";
 }
 
 std::span<const Key> all_keys() { return keys; }
 
 const Key& key_named(std::string_view name) {
-  const auto* key = std::find_if(std::begin(keys), std::end(keys), [&](const Key& one) { return one.name == name; });
+  const auto* key = std::find_if(std::begin(keys), std::end(keys),
+                                 [&](const Key& one) { return one.name == name; });
   if (key == std::end(keys)) throw std::logic_error("undeclared key " + std::string(name));
   return *key;
 }

@@ -11,13 +11,15 @@ namespace {
 using Flat = std::map<std::string, std::string>;
 
 void flatten(const Value& value, const std::string& path, Flat& flat) {
-  const bool nested = value.kind == Value::Kind::table || (!value.items.empty() && value.items[0].kind == Value::Kind::table);
+  const bool nested = value.kind == Value::Kind::table ||
+                      (!value.items.empty() && value.items[0].kind == Value::Kind::table);
   if (!nested) {
     flat[path] = value.str();
     return;
   }
   for (std::size_t i = 0; i < value.items.size(); ++i) {
-    const std::string name = value.kind == Value::Kind::table ? value.items[i].name : std::to_string(i);
+    const std::string name =
+        value.kind == Value::Kind::table ? value.items[i].name : std::to_string(i);
     flatten(value.items[i], path.empty() ? name : fmt::format("{}.{}", path, name), flat);
   }
 }
@@ -41,7 +43,8 @@ std::string to_toml(const Entries& entries) {
   }
   std::string text;
   for (const std::string& table : tables) {
-    text += fmt::format("{}[{}]\n{}", text.empty() ? "" : "\n", table.starts_with("region.") ? "[region]" : table, lines[table]);
+    text += fmt::format("{}[{}]\n{}", text.empty() ? "" : "\n",
+                        table.starts_with("region.") ? "[region]" : table, lines[table]);
   }
   return text;
 }
@@ -56,9 +59,11 @@ std::string describe_changes(const std::string& before, const std::string& now) 
   for (const auto& [key, value] : new_values) {
     const auto old = old_values.extract(key);
     if (old ? old.mapped() == value : is_default(key, value)) continue;
-    changes.push_back(fmt::format("{} was {:.200} and is now {:.200}", key, old ? old.mapped() : "not set", value));
+    changes.push_back(fmt::format("{} was {:.200} and is now {:.200}", key,
+                                  old ? old.mapped() : "not set", value));
   }
-  for (const auto& [key, value] : old_values) changes.push_back(fmt::format("{} was {:.200} and is now not set", key, value));
+  for (const auto& [key, value] : old_values)
+    changes.push_back(fmt::format("{} was {:.200} and is now not set", key, value));
   return fmt::format("{}", fmt::join(changes, "; "));
 }
 

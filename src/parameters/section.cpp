@@ -21,7 +21,9 @@ bool contains(const std::vector<std::string>& names, const std::string& name) {
 }
 
 /// A bare value serves for a list of one.
-std::vector<Value> entries_of(const Value& value) { return value.kind == Kind::list ? value.items : std::vector{value}; }
+std::vector<Value> entries_of(const Value& value) {
+  return value.kind == Kind::list ? value.items : std::vector{value};
+}
 
 /// Drops the rounding error of a computed value, so that 0.30000000000000004 is 0.3.
 double tidy(double value) {
@@ -34,15 +36,25 @@ double tidy(double value) {
 }  // namespace
 
 void Reading::complain(const Value* value, const std::string& key, const std::string& cause) {
+  if (document.path.empty()) {
+    std::string option = key.starts_with("phases") ? "phase" : key;
+    std::replace(option.begin(), option.end(), '_', '-');
+    mistakes.emplace_back(0, fmt::format("--{}: {}", option, cause));
+    return;
+  }
   const std::uint32_t line = value != nullptr ? value->line : 0;
-  const std::string place = line > 0 ? fmt::format(":{}", line) : value != nullptr ? " (--set)" : "";
-  mistakes.emplace_back(line, fmt::format("{}{}: {:.200}: {}", document.path.string(), place, key, cause));
+  const std::string place = line > 0           ? fmt::format(":{}", line)
+                            : value != nullptr ? " (--set)"
+                                               : "";
+  mistakes.emplace_back(
+      line, fmt::format("{}{}: {:.200}: {}", document.path.string(), place, key, cause));
 }
 
 void Reading::finish() {
   if (mistakes.empty()) return;
   constexpr std::size_t most_shown = 100;
-  std::stable_sort(mistakes.begin(), mistakes.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
+  std::stable_sort(mistakes.begin(), mistakes.end(),
+                   [](const auto& a, const auto& b) { return a.first < b.first; });
   mistakes.erase(std::unique(mistakes.begin(), mistakes.end()), mistakes.end());
   std::string message = mistakes.size() > 1 ? fmt::format("{} mistakes", mistakes.size()) : "";
   for (std::size_t i = 0; i < std::min(most_shown, mistakes.size()); ++i) {
@@ -108,7 +120,10 @@ void Section::refuse_unknown(const std::string& model) const {
   }
   for (const Value& item : items()) {
     if (of_other_models.contains(item.name)) {
-      reading_.complain(&item, dotted(item.name), fmt::format("the model {} does not use this key, which is for {}; remove it", quote(model), fmt::join(split(of_other_models[item.name], '|'), " and ")));
+      reading_.complain(
+          &item, dotted(item.name),
+          fmt::format("the model {} does not use this key, which is for {}; remove it",
+                      quote(model), fmt::join(split(of_other_models[item.name], '|'), " and ")));
     } else if (!contains(known, item.name)) {
       reading_.complain(&item, dotted(item.name), "unknown key" + suggest(item.name, known));
     }
@@ -125,11 +140,14 @@ std::optional<Value> Section::value_or_default(const std::string& name) const {
   return parse_value(std::string(key(name).fallback));
 }
 
-void Section::wrong_type(const Value& value, const std::string& name, const std::string& wanted) const {
-  reading_.complain(&value, dotted(name), fmt::format("must be {}, not {:.60}", wanted, value.str()));
+void Section::wrong_type(const Value& value, const std::string& name,
+                         const std::string& wanted) const {
+  reading_.complain(&value, dotted(name),
+                    fmt::format("must be {}, not {:.60}", wanted, value.str()));
 }
 
-std::optional<Formula> Section::compile(const Value& value, const std::string& name, const std::vector<std::string>& variables) const {
+std::optional<Formula> Section::compile(const Value& value, const std::string& name,
+                                        const std::vector<std::string>& variables) const {
   if (value.kind != Kind::text) {
     wrong_type(value, name, "a formula in quotes");
     return std::nullopt;
@@ -137,11 +155,13 @@ std::optional<Formula> Section::compile(const Value& value, const std::string& n
   try {
     for (const std::string& used : names_in(value.text)) {
       // That constant's own mistake has been reported.
-      if (reading_.constants.contains(used) && std::isnan(reading_.constants.at(used))) return std::nullopt;
+      if (reading_.constants.contains(used) && std::isnan(reading_.constants.at(used)))
+        return std::nullopt;
     }
     return std::make_optional<Formula>(value.text, reading_.constants, variables);
   } catch (const InputError& error) {
-    reading_.complain(&value, dotted(name), fmt::format("in {:.80}: {}", quote(value.text), error.what()));
+    reading_.complain(&value, dotted(name),
+                      fmt::format("in {:.80}: {}", quote(value.text), error.what()));
     return std::nullopt;
   }
 }
@@ -166,13 +186,16 @@ double Section::bounded(const Value& value, const std::string& name) const {
   if (std::isnan(number)) return number;
   if (key(name).type.starts_with("count")) {
     if (std::abs(number - std::round(number)) > 1e-12 * std::abs(number)) {
-      wrong_type(Value{.kind = Kind::real, .real = number, .line = value.line}, name, "a whole number");
+      wrong_type(Value{.kind = Kind::real, .real = number, .line = value.line}, name,
+                 "a whole number");
       return no_number;
     }
     number = std::round(number);
   }
   if (key(name).bounds.hold(number)) return number;
-  reading_.complain(&value, dotted(name), fmt::format("{} is out of range; it must be {}", number, key(name).bounds.describe()));
+  reading_.complain(
+      &value, dotted(name),
+      fmt::format("{} is out of range; it must be {}", number, key(name).bounds.describe()));
   return no_number;
 }
 
@@ -196,7 +219,8 @@ std::vector<double> Section::numbers(const std::string& name) const {
     if (all.empty() && name != "breaks") complain(name, "is an empty list");
   }
   record(name, fmt::format("[{}]", fmt::join(all, ", ")));
-  if (std::any_of(all.begin(), all.end(), [](double number) { return std::isnan(number); })) all.clear();
+  if (std::any_of(all.begin(), all.end(), [](double number) { return std::isnan(number); }))
+    all.clear();
   return all;
 }
 
@@ -208,7 +232,8 @@ std::uint64_t Section::seed(const std::string& name) const {
     complain(name, "above 2^53, write it as a plain integer below 2^63, so that no digit is lost");
     return 0;
   }
-  const auto whole = value.kind == Kind::integer ? static_cast<std::uint64_t>(value.integer) : static_cast<std::uint64_t>(number);
+  const auto whole = value.kind == Kind::integer ? static_cast<std::uint64_t>(value.integer)
+                                                 : static_cast<std::uint64_t>(number);
   record(name, std::to_string(whole));
   return whole;
 }
@@ -239,7 +264,8 @@ std::filesystem::path Section::path(const std::string& name) const {
     return {};
   }
   std::error_code fault;
-  const std::filesystem::path joined = std::filesystem::absolute(reading_.document.path).parent_path() / given;
+  const std::filesystem::path joined =
+      std::filesystem::absolute(reading_.document.path).parent_path() / given;
   const std::filesystem::path full = std::filesystem::weakly_canonical(joined, fault);
   reading_.resolved.back().second = quote((fault ? joined : full).string());
   return fault ? joined : full;
@@ -271,7 +297,8 @@ std::vector<std::string> Section::choices(const std::string& name) const {
   return words;
 }
 
-std::optional<Formula> Section::formula(const std::string& name, const std::vector<std::string>& variables) const {
+std::optional<Formula> Section::formula(const std::string& name,
+                                        const std::vector<std::string>& variables) const {
   if (!has(name)) return std::nullopt;
   record(name, quote(find(name)->text));
   return compile(*find(name), name, variables);
@@ -285,14 +312,18 @@ Field Section::field(const std::string& name, const std::vector<std::string>& va
     for (std::string& place : places) place = contains(variables, place) ? place : "";
     const std::optional<Formula> formula = compile(*find(name), name, places);
     if (!formula) return field;
-    if (std::any_of(places.begin(), places.end(), [&](const auto& place) { return formula->uses(place); })) {
+    if (std::any_of(places.begin(), places.end(),
+                    [&](const auto& place) { return formula->uses(place); })) {
       record(name, quote(find(name)->text));
       return {0,
               [compiled = *formula](const Circumstance& at) {
-                return compiled(std::array{at.position[0], at.position[1], at.position[2], at.time, at.concentration, at.porosity});
+                return compiled(std::array{at.position[0], at.position[1], at.position[2], at.time,
+                                           at.concentration, at.porosity});
               },
-              formula->uses("x") || formula->uses("y") || formula->uses("z"), formula->uses("t"),
-              formula->uses("c"), field.name};
+              formula->uses("x") || formula->uses("y") || formula->uses("z"),
+              formula->uses("t"),
+              formula->uses("c"),
+              field.name};
     }
   }
   field.constant = number(name);
@@ -303,7 +334,8 @@ std::vector<double> Section::range(const std::string& name) const {
   const std::size_t recorded = reading_.resolved.size();
   const Section table = child(name, "RANGE");
   table.refuse_unknown();
-  for (const char* needed : {"from", "to", "count"}) table.require(needed, "{ from = 1, to = 10, count = 4 }");
+  for (const char* needed : {"from", "to", "count"})
+    table.require(needed, "{ from = 1, to = 10, count = 4 }");
   const double from = table.number("from");
   const double to = table.number("to");
   const double count = table.number("count");
@@ -314,7 +346,8 @@ std::vector<double> Section::range(const std::string& name) const {
     table.complain("spacing", "a log range cannot reach or cross zero");
     return {};
   }
-  if (count == 1 && from != to) table.complain("count", "one value cannot be both ends of the range");
+  if (count == 1 && from != to)
+    table.complain("count", "one value cannot be both ends of the range");
   return spaced(from, to, static_cast<std::size_t>(count), logarithmic);
 }
 

@@ -45,7 +45,9 @@ class Section {
   void alias(const std::string& name, const std::string& key) { aliases_[name] = key; }
 
   [[nodiscard]] bool exists() const { return table_ != nullptr; }
-  [[nodiscard]] const Value* find(const std::string& name) const { return exists() ? table_->find(name) : nullptr; }
+  [[nodiscard]] const Value* find(const std::string& name) const {
+    return exists() ? table_->find(name) : nullptr;
+  }
   [[nodiscard]] bool has(const std::string& name) const { return find(name) != nullptr; }
   [[nodiscard]] const std::vector<Value>& items() const;
   [[nodiscard]] std::string dotted(const std::string& name) const;
@@ -55,7 +57,8 @@ class Section {
   void record(const std::string& name, const std::string& toml) const;
 
   /// Complains if the key is missing, and returns whether it is there.
-  bool require(const std::string& name, const std::string& example) const;  // NOLINT(modernize-use-nodiscard)
+  bool require(const std::string& name,
+               const std::string& example) const;  // NOLINT(modernize-use-nodiscard)
 
   /// Complains of those of `names` that are there.
   void forbid(const std::vector<std::string>& names, const std::string& cause) const;
@@ -73,10 +76,12 @@ class Section {
   [[nodiscard]] std::vector<std::string> choices(const std::string& name) const;
 
   /// A number, or a formula of `variables`, which are among x, y, z, t, c and porosity.
-  [[nodiscard]] Field field(const std::string& name, const std::vector<std::string>& variables) const;
+  [[nodiscard]] Field field(const std::string& name,
+                            const std::vector<std::string>& variables) const;
 
   /// A formula of any variables.
-  [[nodiscard]] std::optional<Formula> formula(const std::string& name, const std::vector<std::string>& variables) const;
+  [[nodiscard]] std::optional<Formula> formula(const std::string& name,
+                                               const std::vector<std::string>& variables) const;
 
   /// The values of the table `{ from, to, count, spacing }` under `name`. It records nothing.
   [[nodiscard]] std::vector<double> range(const std::string& name) const;
@@ -89,7 +94,8 @@ class Section {
   [[nodiscard]] std::optional<Value> value_or_default(const std::string& name) const;
   [[nodiscard]] double bounded(const Value& value, const std::string& name) const;
   [[nodiscard]] std::string chosen(const Value& value, const std::string& name) const;
-  [[nodiscard]] std::optional<Formula> compile(const Value& value, const std::string& name, const std::vector<std::string>& variables) const;
+  [[nodiscard]] std::optional<Formula> compile(const Value& value, const std::string& name,
+                                               const std::vector<std::string>& variables) const;
   void wrong_type(const Value& value, const std::string& name, const std::string& wanted) const;
 
   Reading& reading_;

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "kernels/engine/engine.hpp"
+#include "rng/cuda_status.hpp"
+
+namespace fluxwalk {
+
+/// `--backend`, `--devices` and `--threads`.
+struct BackendOptions {
+  std::string backend = "auto";
+  std::vector<int> devices;
+  std::size_t threads = 0;  ///< 0 for all that the process may use
+
+  [[nodiscard]] bool insists_on_gpu() const { return backend == "cuda" || !devices.empty(); }
+};
+
+/// The GPUs that the options allow: those named, or all. None means the CPU, and `reason` then says
+/// why. Throws an `InputError` if the options cannot be met.
+std::vector<int> usable_devices(const BackendOptions& options, std::string& reason);
+
+/// Runs on the devices named, or else on the first GPU, and says what it chose and why.
+std::unique_ptr<Engine> start_engine(const BackendOptions& options);
+
+}  // namespace fluxwalk

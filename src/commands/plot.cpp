@@ -1,0 +1,32 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "src/commands/commands.hpp"
+
+namespace fluxwalk {
+
+/// Becomes the Python program. A build folder keeps it, and scripts/run its packages, beside the
+/// executable; an installation keeps it among its data.
+int plot_command(const Arguments& arguments) {
+  namespace fs = std::filesystem;
+  const fs::path home = fs::read_symlink("/proc/self/exe").parent_path();
+  const fs::path script =
+      (fs::exists(home / "python/plot.py") ? home / "python" : home / FLUXWALK_PYTHON_FROM_BIN) /
+      "plot.py";
+  if (!fs::exists(script)) throw RunError(script.string() + " is missing; install fluxwalk again");
+  std::string python =
+      fs::exists(home / "venv/bin/python") ? (home / "venv/bin/python").string() : "python3";
+  if (const char* chosen = std::getenv("FLUXWALK_PYTHON")) python = chosen;
+  execlp(python.c_str(), python.c_str(), "-B", script.c_str(), arguments.input.c_str(),
+         arguments.output.c_str(), nullptr);
+  throw RunError(
+      fmt::format("cannot start {}: {}; install Python 3 with xarray, h5netcdf and matplotlib, or "
+                  "name one in FLUXWALK_PYTHON",
+                  python, std::generic_category().message(errno)));
+}
+
+}  // namespace fluxwalk

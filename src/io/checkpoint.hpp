@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+
+#include "kernels/engine/engine.hpp"
+#include "macro/solver.hpp"
+#include "src/parameters/case.hpp"
+
+namespace fluxwalk {
+
+inline constexpr std::int64_t checkpoint_format = 1;
+
+/// What a run needs, besides the solver's state, to go on from between two steps.
+struct Bookmark {
+  Ledger ledger;
+  std::vector<double> closure;
+  double seconds = 0;
+};
+
+struct Checkpoint {
+  SolverState state;
+  Bookmark bookmark;
+};
+
+/// Replaces the checkpoint in one step.
+void write_checkpoint(const std::filesystem::path& path, const Case& setup,
+                      const SolverState& state, const Bookmark& bookmark);
+
+/// Throws an `InputError` if it is damaged, of a later format, or of another case.
+Checkpoint read_checkpoint(const std::filesystem::path& path, const Case& setup);
+
+}  // namespace fluxwalk

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <ostream>
+#include <vector>
+
+namespace fluxwalk {
+
+/// The path with `suffix` added to its name.
+std::filesystem::path beside(const std::filesystem::path& path, const char* suffix);
+
+/// Where to write a file that the user named, with links resolved. Throws an `InputError` if it is
+/// not a place for a file, or if writing there would harm one of the `inputs`.
+std::filesystem::path output_path(const std::filesystem::path& path,
+                                  const std::vector<std::filesystem::path>& inputs);
+
+/// Waits until the file is on the disk.
+void sync_file(const std::filesystem::path& path);
+
+/// Has `write` make a file under another name, and then puts it in the place of `path` in one
+/// step. If `durable`, that survives the loss of the machine too.
+void replace_file(const std::filesystem::path& path, bool durable,
+                  const std::function<void(const std::filesystem::path&)>& write);
+
+void replace_text_file(const std::filesystem::path& path,
+                       const std::function<void(std::ostream&)>& write);
+
+/// Keeps other programs from writing one output. The lock ends with the process.
+class OutputLock {
+ public:
+  /// Throws an `InputError` if another program holds it.
+  explicit OutputLock(const std::filesystem::path& output);
+  OutputLock(const OutputLock&) = delete;
+  OutputLock& operator=(const OutputLock&) = delete;
+  ~OutputLock();
+
+ private:
+  std::filesystem::path path_;
+  int descriptor_ = -1;
+};
+
+}  // namespace fluxwalk

@@ -1,0 +1,104 @@
+#include "src/io/result_reader.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.hpp"
+#include "src/io/result_layout.hpp"
+#include "src/parameters/resolved.hpp"
+
+namespace fluxwalk {
+namespace {
+
+h5::File open_result(const std::filesystem::path& path) {
+  if (!std::filesystem::exists(path)) throw InputError("there is no file " + path.string());
+  const std::string refusal = path.string() + " is not a fluxwalk result file";
+  if (!std::filesystem::is_regular_file(path) || !h5::is_hdf5(path)) throw InputError(refusal);
+  try {
+    h5::File file = h5::File::open(path);
+    if (!file.has_attribute("format_version") || !file.has("concentration"))
+      throw InputError(refusal);
+    if (file.integer("format_version") > result_format) {
+      throw InputError(
+          fmt::format("{} has format version {}, and this fluxwalk reads up to {}; use a newer one",
+                      path.string(), file.integer("format_version"), result_format));
+    }
+    return file;
+  } catch (const RunError& error) {
+    throw InputError(std::string("cannot read ") + error.what());
+  }
+}
+
+constexpr std::array totals{"stopped", "unconverged", "walker_steps"};
+
+}  // namespace
+
+void require_same_case(const h5::File& file, const Case& setup, const std::filesystem::path& path) {
+  std::string changes = describe_changes(file.text("parameters"), setup.parameters);
+  if (changes.empty() && file.text("checksums") != setup.checksums) {
+    changes = "an input file has changed: the checksum of " +
+              describe_changes(file.text("checksums"), setup.checksums);
+  }
+  if (changes.empty()) return;
+  throw InputError(fmt::format("cannot resume {}: {}; undo that, or start again with --force",
+                               path.string(), changes));
+}
+
+std::vector<std::string> series_columns() {
+  std::vector<std::string> columns;
+  for (const std::string& name : series_names())
+    columns.insert(columns.end(), {name, name + "_error"});
+  return columns;
+}
+
+ResultReader::ResultReader(const std::filesystem::path& path)
+    : path_(path), file_(open_result(path)), times_(file_.dataset("time").values()) {
+  times_.erase(
+      std::find_if(times_.begin(), times_.end(), [](double time) { return std::isnan(time); }),
+      times_.end());
+}
+
+std::vector<double> ResultReader::last_concentration(const Grid& grid) const {
+  if (times_.empty()) throw InputError(path_.string() + " has no finished frame");
+  const auto refuse = [&](const std::string& difference) {
+    throw InputError(fmt::format("{} is on another grid: {}", path_.string(), difference));
+  };
+  if (file_.text("geometry") != geometry_name(grid.geometry))
+    refuse("it is " + file_.text("geometry"));
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const std::string name = fmt::format("{}_face", axis_names[axis]);
+    if (file_.has(name) != (axis < grid.dimensions)) refuse("it has another number of axes");
+    if (axis >= grid.dimensions) continue;
+    const std::vector<double> faces = file_.dataset(name).values();
+    if (faces.size() != grid.cells[axis] + 1 ||
+        std::abs(faces.back() / grid.length[axis] - 1) > 1e-12) {
+      refuse(fmt::format("along {} it has {} cells and a length of {}", axis_names[axis],
+                         faces.size() - 1, faces.at(faces.size() - 1)));
+    }
+  }
+  std::vector<double> values = file_.dataset("concentration").values({0, times_.size() - 1, 1});
+  if (values.size() != grid.cell_count()) refuse("its field does not fit its axes");
+  return values;
+}
+
+Row ResultReader::summary() const {
+  Row row;
+  for (const char* name : totals) row.add(name, file_.integer(name));
+  row.add("seconds", file_.real("seconds"));
+  row.add("time", times_.at(times_.size() - 1));
+  for (const std::string& name : series_columns())
+    row.add(name, file_.dataset(name).values({0, times_.size() - 1, 1}).at(0));
+  return row;
+}
+
+Row ResultReader::empty_summary() {
+  Row row;
+  for (const char* name : totals) row.add(name, {});
+  for (const char* name : {"seconds", "time"}) row.add(name, {});
+  for (const std::string& name : series_columns()) row.add(name, {});
+  return row;
+}
+
+}  // namespace fluxwalk

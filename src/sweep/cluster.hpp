@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "src/sweep/slot.hpp"
+
+namespace fluxwalk {
+
+/// How `mpirun` or `srun` started this process. Finding out does not start MPI.
+struct Launch {
+  std::size_t rank = 0;
+  std::size_t ranks = 1;
+};
+
+Launch launch();
+
+/// MPI, for as long as it lives. Rank 0 leads the sweep, and the others follow.
+class Cluster {
+ public:
+  static bool available();
+
+  /// Throws an `InputError` if this build has no MPI.
+  Cluster();
+  Cluster(const Cluster&) = delete;
+  Cluster& operator=(const Cluster&) = delete;
+  ~Cluster();
+
+  [[nodiscard]] int rank() const { return rank_; }
+  [[nodiscard]] std::size_t local_rank() const { return static_cast<std::size_t>(local_rank_); }
+  [[nodiscard]] std::size_t local_size() const { return static_cast<std::size_t>(local_size_); }
+
+  /// For rank 0: the other ranks.
+  [[nodiscard]] std::vector<std::unique_ptr<Slot>> followers() const;
+
+  /// For the other ranks: passes tasks to a worker of their own until rank 0 is done.
+  static int follow(const std::function<std::unique_ptr<Slot>()>& hire);
+
+ private:
+  int rank_ = 0;
+  int size_ = 1;
+  int local_rank_ = 0;
+  int local_size_ = 1;
+};
+
+}  // namespace fluxwalk

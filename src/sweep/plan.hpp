@@ -1,0 +1,45 @@
+#pragma once
+
+#include "src/parameters/case.hpp"
+
+namespace fluxwalk {
+
+/// What reading every point of a sweep has found.
+struct SweepSurvey {
+  Case first;
+  std::string last_parameters;
+  std::vector<std::uint32_t> fingerprints;
+  std::set<std::filesystem::path> inputs;
+};
+
+/// The points of `[sweep]`.
+class SweepPlan {
+ public:
+  struct Axis {
+    std::string key;
+    std::vector<Value> values;
+  };
+
+  /// Throws an `InputError` if the section is missing or has mistakes.
+  explicit SweepPlan(Document document);
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] const std::vector<Axis>& axes() const { return axes_; }
+  [[nodiscard]] const Value& value(std::size_t point, std::size_t axis) const;
+  [[nodiscard]] Document point(std::size_t point) const;
+
+  /// Reads every point. Throws an `InputError` for the bad ones.
+  [[nodiscard]] SweepSurvey validate(ImageCache& images) const;
+
+ private:
+  void read_axes(const Section& section, const std::string& prefix);
+
+  Document base_;
+  std::vector<Axis> axes_;
+  std::size_t size_ = 1;
+};
+
+/// Differs between cases that give different results.
+std::uint32_t fingerprint(const Case& setup);
+
+}  // namespace fluxwalk
