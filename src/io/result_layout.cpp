@@ -11,7 +11,7 @@ namespace fluxwalk {
 namespace {
 
 std::string bracketed(const std::string& unit) {
-  return unit.find_first_of(" */^-.") == std::string::npos ? unit : "(" + unit + ")";
+  return unit.find_first_of(" */^-.") == std::string::npos ? unit : fmt::format("({})", unit);
 }
 
 /// concentration^`matter` length^`space` / time^`per_time`
@@ -21,7 +21,7 @@ std::string compose(const Units& units, bool matter, std::size_t space, bool per
     return "";
   return (matter ? bracketed(units.concentration) + "*" : "") + bracketed(units.length) +
          (space > 1 ? fmt::format("^{}", space) : "") +
-         (per_time ? "/" + bracketed(units.time) : "");
+         (per_time ? fmt::format("/{}", bracketed(units.time)) : "");
 }
 
 std::vector<std::int64_t> counting(std::size_t count) {
