@@ -46,7 +46,7 @@ std::unique_ptr<Engine> start_engine(const BackendOptions& options) {
   std::string reason;
   EngineOptions chosen{usable_devices(options, reason),
                        options.threads > 0 ? options.threads : usable_cores()};
-  if (options.devices.empty() && !chosen.devices.empty()) chosen.devices.resize(1);
+  if (options.devices.empty() && !chosen.devices.empty()) chosen.devices = {0};
   std::unique_ptr<Engine> engine;
   try {
     engine = std::make_unique<Engine>(chosen);

@@ -38,7 +38,21 @@ struct GpuTeam {
 };
 
 template <class Walk>
-__global__ void walk_kernel(const Share<Walk> share, const curandStatePhilox4_32_10_t* state) {
+inline constexpr u32 largest_block = TeamWalk<Walk> ? 256 : threads_per_block;
+
+/// Asking for enough blocks to share out a multiprocessor's 65536 registers limits each thread's.
+/// Every architecture holds 1024 threads there, and all but sm_75 hold 1536.
+template <class Walk>
+inline constexpr u32 resident_blocks =
+#if __CUDA_ARCH__ == 750
+    1024 / largest_block<Walk>;
+#else
+    65536 / Walk::gpu_registers / largest_block<Walk>;
+#endif
+
+template <class Walk>
+__global__ void __launch_bounds__(largest_block<Walk>, resident_blocks<Walk>)
+    walk_kernel(const Share<Walk> share, const curandStatePhilox4_32_10_t* state) {
   if constexpr (TeamWalk<Walk>) {
     __shared__ i64 partial_sums[32];
     extern __shared__ u32 memory[];

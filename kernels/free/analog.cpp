@@ -89,6 +89,8 @@ std::vector<double> run_boxes(Engine& engine, const AnalogRule& rule,
                               std::span<const AnalogState> states, std::vector<u64>& steps) {
   std::vector<AnalogWalk::Box> boxes;
   std::vector<Layout> layouts;
+  boxes.reserve(states.size());
+  layouts.reserve(states.size());
   // Enough lanes that each stays short.
   u32 lanes = std::max(32U, std::bit_ceil(static_cast<u32>(u64{rule.count} * rule.ticks >> 18)));
   for (const AnalogState& state : states) {

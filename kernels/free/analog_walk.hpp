@@ -12,7 +12,8 @@ struct AnalogWalk {
   static constexpr bool summed = true;
   /// A buffer's first steps come from the bits of one word, so a fuller one is split among lanes.
   static constexpr u32 fullest_buffer = 30;
-  static constexpr u32 ticks_per_draw = 16;
+  static constexpr u32 ticks_per_draw = 24;
+  static constexpr u32 gpu_registers = 64;
 
   struct Settings {
     u32 count;  ///< walkers at the start
@@ -123,7 +124,7 @@ struct AnalogWalk {
       moved_high += one_if<W>(moved_low < displacement) - (displacement >> 31);
     };
 
-    // Starts a waiting walker if the last has gone, then moves it by up to 16 ticks.
+    // Starts a waiting walker if the last has gone, then moves it by up to `ticks_per_draw` ticks.
     const auto walk = [&](W uniform, W coin, W directions) {
       const auto born = (position >= length || tick >= last_tick) && queue.waiting != 0;
       position =
@@ -133,16 +134,23 @@ struct AnalogWalk {
       const W start = inside(position, length);
       const W entered = born && tick > warm_up ? start - queue.entry : W{};
 
-      const W start_tick = tick;
-      const W until = tick < warm_up ? warm_up : last_tick;
+      // The loop only finds the tick at which the walker leaves, so it needs no branch or limit.
+      W ahead = position;
+      auto stays = position < length;
+      W taken{};
       FLUXWALK_UNROLL
       for (u32 bit = 0; bit < ticks_per_draw; ++bit) {
-        const auto moves = position < length && tick < until;
-        position = moves ? position + ((directions & (1U << bit)) != 0 ? up : down) : position;
-        tick = moves ? tick + 1 : tick;
+        taken = stays ? taken + 1 : taken;
+        ahead += (directions & (1U << bit)) != 0 ? up : down;
+        stays = stays && ahead < length;
       }
-      steps += tick - start_tick;
-      tally(entered + (start_tick >= warm_up ? inside(position, length) - start : W{}));
+      const W left = (tick < warm_up ? warm_up : last_tick) - tick;
+      taken = taken < left ? taken : left;
+      position +=
+          taken * down + 2 * step * count_bits(directions & ((broadcast<W>(1) << taken) - 1));
+      tally(entered + (tick >= warm_up ? inside(position, length) - start : W{}));
+      tick += taken;
+      steps += taken;
     };
 
     for (u32 block = 1;; block += 2) {

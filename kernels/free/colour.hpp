@@ -2,6 +2,7 @@
 // The colour estimator of free walkers. It measures their diffusivity in units of
 // step^2 / (2 tick), with a relative error that depends on neither concentration nor gradient.
 
+#include <future>
 #include <vector>
 
 #include "kernels/engine/engine.hpp"
@@ -15,11 +16,16 @@ class ColourSampler {
   /// Fills the first `states` states of `samples`, for every replica.
   void sample(Engine& engine, const Sampling& sampling, std::size_t states, Samples& samples);
 
+  /// Lets a GPU run the first round of the next `sample` while the host does other work. Nothing
+  /// else may use the engine until then. The tallies and the ledger are as without this.
+  void start_next(Engine& engine, const Sampling& sampling, std::size_t states);
+
   /// The walker steps that `sample` draws for one state, all replicas together.
   static double steps_per_state(const Sampling& sampling);
 
  private:
   std::vector<u32> tallies_;
+  std::future<void> started_;  ///< fills `tallies_`
 };
 
 /// Measures each state until the spread of its lanes shows that it is within the tolerance.

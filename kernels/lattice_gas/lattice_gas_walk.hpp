@@ -20,6 +20,7 @@ namespace fluxwalk {
 /// is a plain offset and a rotation.
 struct LatticeGasWalk {
   static constexpr bool summed = false;
+  static constexpr u32 gpu_registers = 64;
   static constexpr u32 most_words = 256;
   static constexpr u32 most_memory_words = 15 * 2 * most_words;
   static constexpr u32 windows = 16;
@@ -127,8 +128,11 @@ struct LatticeGasWalk {
       }
       FLUXWALK_UNROLL
       for (u32 n = 0; n < classes; ++n) {
-        tally.sites[n] = static_cast<u64>(total(all[n] - trapped[n]));
-        tally.sites[8 + n] = static_cast<u64>(total(trapped[n]));
+        const auto plain = static_cast<u64>(total(all[n] - trapped[n]));
+        const auto on_traps = Traps ? static_cast<u64>(total(trapped[n])) : 0;
+        if (team_.first != 0) continue;
+        tally.sites[n] = plain;
+        tally.sites[8 + n] = on_traps;
       }
     }
 
@@ -136,23 +140,32 @@ struct LatticeGasWalk {
       if (box_.window_steps == 0 || !has_company()) return;
       const Stream<u32> shared(generator_, Purpose::lattice_gas, box_.replica, box_.id, most_words);
       std::array<i64, Dimensions> previous{};
+      Block<u32> choices{};
       for (u32 window = 0; window < windows; ++window) {
         std::array<i64, Dimensions> sums{};
         for (u32 step = 0; step < box_.window_steps; ++step, draw_ += 8) {
           // A fixed order of the bonds would correlate successive hops.
-          const Block<u32> choice = shared.block(draw_);
-          if (multiply_high(choice[0], classes) == 0) add_bias(sums, tally);
-          swap_bonds(multiply_high(choice[1], Dimensions), multiply_high(choice[2], classes));
+          choices = step % 4 == 0 ? shared.block(draw_)
+                                  : Block<u32>{choices[1], choices[2], choices[3], 0};
+          u32 rest = choices[0];
+          const auto choose_among = [&](u32 options) {
+            u32 choice = 0;
+            multiply_wide(rest, options, choice, rest);
+            return choice;
+          };
+          if (choose_among(classes) == 0) add_bias(sums, tally);
+          const u32 axis = choose_among(Dimensions);
+          swap_bonds(axis, choose_among(classes));
         }
         FLUXWALK_UNROLL
-        for (u32 axis = 0; axis < Dimensions; ++axis) {
+        for (u32 axis = 0; axis < Dimensions && team_.first == 0; ++axis) {
           const auto sum = static_cast<double>(sums[axis]);
           tally.window_squares += sum * sum;
           tally.window_products += sum * static_cast<double>(previous[axis]);
         }
         previous = sums;
       }
-      tally.hop_attempts = u64{windows} * box_.window_steps * words_ * 32;
+      if (team_.first == 0) tally.hop_attempts = u64{windows} * box_.window_steps * words_ * 32;
     }
 
    private:
@@ -191,11 +204,13 @@ struct LatticeGasWalk {
       store(of_class + q + words_, rotate(word, 1));
     }
 
-    [[nodiscard]] FLUXWALK_INLINE i64 total(W counts) const {
+    FLUXWALK_INLINE static i64 own_sum(W counts) {
       i64 sum = 0;
       for (u32 i = 0; i < width_of<W>; ++i) sum += static_cast<i32>(lane_of(counts, i));
-      return team_.sum(sum);
+      return sum;
     }
+
+    [[nodiscard]] FLUXWALK_INLINE i64 total(W counts) const { return team_.sum(own_sum(counts)); }
 
     [[nodiscard]] FLUXWALK_INLINE Neighbours neighbours(u32 k, u32 q) const {
       Neighbours around;
@@ -328,9 +343,10 @@ struct LatticeGasWalk {
       }
       FLUXWALK_UNROLL
       for (u32 axis = 0; axis < Dimensions; ++axis) {
-        const i64 bias = total(low[axis]) + 65536 * total(high[axis]);
+        const i64 bias = team_.sum(own_sum(low[axis]) + 65536 * own_sum(high[axis]));
         sums[axis] += bias;
-        tally.bias_squares += static_cast<double>(bias) * static_cast<double>(bias);
+        if (team_.first == 0)
+          tally.bias_squares += static_cast<double>(bias) * static_cast<double>(bias);
       }
     }
 
@@ -352,10 +368,10 @@ struct LatticeGasWalk {
     const auto* rules = reinterpret_cast<const Rules*>(share.table);
     Lattice<W, Team, Dimensions, Traps> lattice(*rules, share.settings.words, box, generator, team,
                                                 memory);
-    Tally tally{};
+    Tally& tally = share.tallies[index];  // Only the first member writes to it.
+    if (team.first == 0) tally = {};
     lattice.bathe(reinterpret_cast<const Chances*>(rules + 1)[box.bath], tally);
     lattice.hop(tally);
-    if (team.first == 0) share.tallies[index] = tally;
   }
 
   template <class W, class Team>

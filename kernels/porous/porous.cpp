@@ -15,6 +15,10 @@ constexpr double steps_per_chunk = PorousWalk::steps_per_chunk + 1;
 /// steps, which a CPU core takes faster than a GPU does. The tallies are the same.
 constexpr std::size_t few_walkers = 32;
 
+/// About what a large GPU holds at once. More would wait for a second wave, and lengthen the
+/// finish.
+constexpr double lanes_in_all = 196608;
+
 /// The transmissions that give the tolerance, and leave no replica without any.
 double transmissions_for(const Sampling& sampling, double transmitted_share) {
   return std::max({(1 - transmitted_share) / (sampling.tolerance * sampling.tolerance),
@@ -41,9 +45,8 @@ class Campaign {
   [[nodiscard]] bool finished() const { return lanes_.empty(); }
 
   [[nodiscard]] double progress() const {
-    return finished()
-               ? 1
-               : std::min(1.0, std::max(transmitted_ / needed(), spent_ / sampling_.max_steps));
+    const double done = (transmitted_ + under_way_ / 2) / needed();
+    return finished() ? 1 : std::min(1.0, std::max(done, spent_ / sampling_.max_steps));
   }
 
   /// Appends this round's lanes, in whole vectors.
@@ -217,7 +220,7 @@ std::vector<PorousEstimate> PorousSampler::measure(Engine& engine, const Samplin
 std::vector<PorousEstimate> PorousSampler::measure(Engine& engine, const Sampling& sampling,
                                                    std::span<const u32> wanted) const {
   std::vector<Campaign> campaigns;
-  const double lanes_each = 0x1p18 / static_cast<double>(wanted.size()) - 16;
+  const double lanes_each = lanes_in_all / static_cast<double>(wanted.size()) - 16;
   for (u32 id = 0; id < wanted.size(); ++id) {
     campaigns.emplace_back(passages_[wanted[id]], wanted[id], id, sampling, lanes_each);
   }

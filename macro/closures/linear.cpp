@@ -87,6 +87,8 @@ void LinearClosure::begin_step(const States& /*states*/) {
       ++site;
     }
   }
+  // A second call shows that the run has steps, and so probably a next one.
+  if (measured_ && !porous_) colour_.start_next(engine_, sampling_, free_sites_);
   measured_ = true;
 }
 

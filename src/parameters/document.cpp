@@ -214,17 +214,19 @@ void Document::set(const std::string& key, Value value) {
   *place = std::move(value);
 }
 
+void Document::set(const std::string& setting) {
+  const std::size_t equals = setting.find('=');
+  if (equals == std::string::npos) {
+    throw InputError(
+        fmt::format("--set {}: write KEY=VALUE, such as walkers.diffusivity=2", setting));
+  }
+  set(setting.substr(0, equals), parse_value(setting.substr(equals + 1)));
+}
+
 Document load_document(const std::filesystem::path& path,
                        const std::vector<std::string>& settings) {
   Document document{path, parse_toml(read_text(path), path.string())};
-  for (const std::string& setting : settings) {
-    const std::size_t equals = setting.find('=');
-    if (equals == std::string::npos) {
-      throw InputError(
-          fmt::format("--set {}: write KEY=VALUE, such as walkers.diffusivity=2", setting));
-    }
-    document.set(setting.substr(0, equals), parse_value(setting.substr(equals + 1)));
-  }
+  for (const std::string& setting : settings) document.set(setting);
   return document;
 }
 

@@ -38,6 +38,9 @@ struct Document {
 
   /// Gives the dotted `key` this value, and makes any tables that lead to it.
   void set(const std::string& key, Value value);
+
+  /// From KEY=VALUE.
+  void set(const std::string& setting);
 };
 
 /// Reads TOML text, or throws an `InputError` that names `source` and the line.

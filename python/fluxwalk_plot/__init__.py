@@ -1,0 +1,1 @@
+"""Figures of fluxwalk's results and sweeps."""

@@ -1,0 +1,42 @@
+"""Chooses the figure, and saves it."""
+
+import sys
+from pathlib import Path
+
+import matplotlib
+
+from fluxwalk_plot.data import InputError, open_run, open_sweep
+from fluxwalk_plot.run import draw_run
+from fluxwalk_plot.sweep import draw_sweep
+
+FORMATS = (".png", ".svg", ".pdf")
+
+
+def plot(result: Path, figure: Path) -> None:
+    if figure.suffix.lower() not in FORMATS:
+        raise InputError(f"the figure {figure} must end in {', '.join(FORMATS)}")
+    if figure.is_dir() or not figure.absolute().parent.is_dir():
+        raise InputError(f"cannot write {figure}: it is a folder, or its folder does not exist")
+    if figure.exists() and result.exists() and figure.samefile(result):
+        raise InputError(f"the figure would overwrite {result}; choose another with -o")
+    # Units and names are the user's text, not TeX, and stay text in an SVG.
+    with matplotlib.rc_context(
+        {"text.parse_math": False, "svg.fonttype": "none", "axes.formatter.limits": (-3, 5)}
+    ):
+        sweep = open_sweep(result)
+        drawing = draw_run(open_run(result)) if sweep is None else draw_sweep(sweep)
+        drawing.suptitle(result.absolute().name)
+        drawing.savefig(figure, dpi=130)
+
+
+def main(result: str, figure: str) -> int:
+    source = Path(result)
+    name = source.resolve().name if source.is_dir() else source.stem
+    target = Path(figure or f"{name}.png")
+    try:
+        plot(source, target)
+    except (InputError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    print(target)
+    return 0

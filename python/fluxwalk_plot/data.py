@@ -1,0 +1,62 @@
+"""Opens results and sweep tables."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import h5py
+import numpy as np
+import xarray as xr
+
+FORMAT_VERSION = 1
+
+
+class InputError(Exception):
+    """Bad input: exit status 2."""
+
+
+@dataclass
+class Run:
+    fields: xr.Dataset  # the finished frames
+    closure: xr.Dataset | None
+
+
+def open_group(path: Path, group: str | None = None) -> xr.Dataset:
+    try:
+        data = xr.open_dataset(
+            path, engine="h5netcdf", group=group, decode_times=False, decode_timedelta=False
+        )
+    except FileNotFoundError:
+        raise InputError(f"there is no file {path}") from None
+    except (OSError, ValueError):
+        raise InputError(f"{path} is not a fluxwalk result file") from None
+    if data.attrs.get("format_version", 0) > FORMAT_VERSION:
+        raise InputError(f"{path} has a later format version; use a newer fluxwalk")
+    return data
+
+
+def open_sweep(path: Path) -> xr.Dataset | None:
+    """The table of a sweep, given its folder or its file; None for anything else."""
+    if path.is_dir():
+        path = path / "sweep.h5"
+        if not path.exists():
+            raise InputError(f"{path.parent} holds no sweep.h5; finish the sweep, or name a result")
+    table = open_group(path)
+    return table if "swept" in table.attrs else None
+
+
+def open_run(path: Path) -> Run:
+    fields = open_group(path)
+    if "format_version" not in fields.attrs or "concentration" not in fields:
+        raise InputError(f"{path} is not a fluxwalk result file")
+    fields = fields.isel(time=slice(0, int(np.isfinite(fields["time"].values).sum())))
+    if fields.sizes["time"] == 0:
+        raise InputError(f"{path} has no finished frame yet")
+    with h5py.File(path, "r") as file:
+        tabulated = "closure" in file
+    return Run(fields, open_group(path, "closure") if tabulated else None)
+
+
+def label(values: xr.DataArray, name: str | None = None) -> str:
+    """The name, with the unit if there is one."""
+    unit = values.attrs.get("units")
+    return f"{name or values.name}" + (f" [{unit}]" if unit else "")

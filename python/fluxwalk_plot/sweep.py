@@ -1,0 +1,54 @@
+"""The figure of a sweep: its results against one key, with a line for each value of the others."""
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from fluxwalk_plot.canvas import panels
+from fluxwalk_plot.data import InputError, label
+from fluxwalk_plot.run import SIDES
+
+MOST_PANELS = 6
+MOST_NAMED_LINES = 12
+
+
+def quantities(table: xr.Dataset) -> list[str]:
+    names = ["time"] if table["stopped"].values.any() else []
+    names += [f"inflow_{side}" for side in SIDES if table[f"inflow_{side}"].values.any()]
+    return [*names[: MOST_PANELS - 2], "concentration_mean", "concentration_max"]
+
+
+def draw_quantity(table: xr.Dataset, key: str, others: list[str], name: str, axes: Axes) -> None:
+    lines: dict[str, list[int]] = {}
+    for row in range(table.sizes["point"]):
+        values = (f"{other} = {table[other].values[row]}" for other in others)
+        lines.setdefault(", ".join(values), []).append(row)
+    x = table[key].values
+    numeric = np.issubdtype(x.dtype, np.number)
+    for title, rows in lines.items():
+        line = table.isel(point=rows).sortby(key) if numeric else table.isel(point=rows)
+        error = line[f"{name}_error"].values if f"{name}_error" in line else None
+        axes.errorbar(line[key].values, line[name].values, error, fmt=".-", capsize=2, label=title)
+    if numeric and 0 < 30 * x.min() < x.max():
+        axes.set_xscale("log")
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.tick_params(axis="x", which="minor", labelbottom=False)
+    axes.set(xlabel=key, ylabel=label(table[name]))
+    if others and len(lines) <= MOST_NAMED_LINES:
+        axes.legend(fontsize="small")
+
+
+def draw_sweep(table: xr.Dataset) -> Figure:
+    complete = table.isel(point=np.flatnonzero(table["status"].values == "complete"))
+    if complete.sizes["point"] == 0:
+        raise InputError("no point of the sweep is complete; sweep.csv has the messages")
+    keys = table.attrs["swept"].split("\n")
+    key = max(reversed(keys), key=lambda one: len(set(table[one].values)))
+    names = quantities(complete)
+    figure, all_axes = panels(len(names))
+    for name, axes in zip(names, all_axes, strict=True):
+        draw_quantity(complete, key, [other for other in keys if other != key], name, axes)
+    if failed := table.sizes["point"] - complete.sizes["point"]:
+        figure.supxlabel(f"failed and not shown: {failed} of {table.sizes['point']} points")
+    return figure

@@ -1,0 +1,52 @@
+find_package(GTest REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
+include(GoogleTest)
+set(FLUXWALK_TEST_PYTHON ${PROJECT_BINARY_DIR}/venv/bin/python CACHE FILEPATH
+    "A Python with the packages of tests/requirements.txt")
+
+add_executable(fluxwalk_tests
+  kernels/conformance_test.cpp
+  kernels/free_test.cpp
+  kernels/lattice_gas_test.cpp
+  kernels/porous_test.cpp
+  macro/convergence_test.cpp
+  macro/property_test.cpp
+  rng/device_test.cpp
+  rng/philox_test.cpp
+  src/parameters_test.cpp
+  src/placement_test.cpp
+  support/direct_solve.cpp
+  support/exact_run.cpp)
+target_link_libraries(fluxwalk_tests PRIVATE fluxwalk_program Eigen3::Eigen GTest::gtest_main)
+target_compile_definitions(fluxwalk_tests PRIVATE FLUXWALK_SOURCE="${PROJECT_SOURCE_DIR}")
+target_compile_options(fluxwalk_tests PRIVATE -O1)
+target_include_directories(fluxwalk_tests SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
+gtest_discover_tests(fluxwalk_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+
+add_executable(plain_gas validation/plain_gas.cpp)
+target_link_libraries(plain_gas PRIVATE fmt::fmt)
+
+# The commands are tested as their users meet them: through the executable, h5py, xarray and VTK.
+file(GLOB modules CONFIGURE_DEPENDS commands/test_*.py validation/test_*.py)
+foreach(module IN LISTS modules)
+  cmake_path(GET module STEM name)
+  cmake_path(GET module PARENT_PATH folder)
+  cmake_path(GET folder FILENAME folder)
+  add_test(NAME ${folder}.${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+           COMMAND ${FLUXWALK_TEST_PYTHON} -B -m pytest -q ${module} $<$<STREQUAL:${folder},validation>:-s>
+           COMMAND_EXPAND_LISTS)
+  set_tests_properties(${folder}.${name} PROPERTIES LABELS ${folder} TIMEOUT 7200
+    SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in"
+    ENVIRONMENT "FLUXWALK=$<TARGET_FILE:fluxwalk>;FLUXWALK_PLAIN_GAS=$<TARGET_FILE:plain_gas>;FLUXWALK_IMAGES=${FLUXWALK_IMAGES};FLUXWALK_SANITIZE=${FLUXWALK_SANITIZE}")
+endforeach()
+
+# Without FLUXWALK_FUZZ they are only compiled, which keeps them in step with the code.
+foreach(name parameters image)
+  if(FLUXWALK_FUZZ)
+    add_executable(fuzz_${name} fuzz/${name}.cpp)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT fuzz/${name}.cpp)
+  endif()
+  target_link_libraries(fuzz_${name} PRIVATE fluxwalk_program)
+endforeach()

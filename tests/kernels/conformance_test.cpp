@@ -1,0 +1,105 @@
+// Every model on every back end gives the same numbers.
+
+#include <map>
+
+#include "base/checksum.hpp"
+#include "kernels/free/analog.hpp"
+#include "kernels/free/colour.hpp"
+#include "kernels/lattice_gas/boxes.hpp"
+#include "kernels/porous/porous.hpp"
+#include "kernels/porous/sphere_pack.hpp"
+#include "tests/support/engines.hpp"
+
+namespace fluxwalk {
+namespace {
+
+using Numbers = std::vector<double>;
+
+Numbers colour(Engine& engine) {
+  Samples samples;
+  samples.resize(7, 5);
+  ColourSampler().sample(engine, {.replicas = 5}, 7, samples);
+  return samples.values();
+}
+
+Numbers analog(Engine& engine) {
+  const std::vector<AnalogState> states{
+      {1, 3, 1, 2, 1, 0}, {2, -9, 1, -1, 1, 1}, {0, 0, 1, 0, 1, 2}};
+  return run_analog(engine, {0x1p-9, 500, 300, 0x1p-4}, states);
+}
+
+Numbers porous(Engine& engine) {
+  Voxels graded = sphere_pack({13, 9, 10}, 2, 0.6, 3);
+  const auto binary = std::make_shared<PoreSpace>(graded);
+  const auto flat = std::make_shared<PoreSpace>(sphere_pack({21, 18, 1}, 2, 0.8, 3));
+  for (std::size_t i = 0; i < graded.phase.size(); i += 3) graded.phase[i] = 2;
+  graded.diffusivity = {1, 0.25};
+  graded.edge = {1, 2, 1};
+  Numbers numbers;
+  for (const PorousEstimate& estimate :
+       PorousSampler(
+           {{binary, 0}, {binary, 2}, {flat, 1}, {std::make_shared<PoreSpace>(graded), 1}})
+           .measure(engine, {.tolerance = 0.04})) {
+    numbers.insert(numbers.end(), estimate.replicas.begin(), estimate.replicas.end());
+  }
+  return numbers;
+}
+
+Numbers lattice_gas(Engine& engine) {
+  Numbers numbers;
+  for (const Gas& gas :
+       {Gas{1, 1}, Gas{2, 1}, Gas{2, -0.5, 0.05, 2}, Gas{3, 0.5}, Gas{3, 0, 0.05, 4}}) {
+    const std::vector<GasBoxes::Box> boxes{{0, 0, 0, 4, 4, 6}, {1, 3, 0, 4, 4, 0}};
+    for (const GasBoxes::Tally& tally : GasBoxes(gas, gas.dimensions == 2 ? 0.001 : 0.01)
+                                            .run(engine, boxes, std::array{gas.interaction})) {
+      numbers.insert(numbers.end(), tally.sites.begin(), tally.sites.end());
+      numbers.insert(numbers.end(),
+                     {tally.bias_squares, tally.window_squares, tally.window_products});
+    }
+  }
+  return numbers;
+}
+
+struct Model {
+  Numbers (*measure)(Engine&);
+  std::uint32_t known_checksum;
+  u64 known_steps;
+};
+
+const std::map<std::string, Model> models{{"colour", {colour, 0, 0}},
+                                          {"analog", {analog, 0, 0}},
+                                          {"porous", {porous, 0, 0}},
+                                          {"lattice_gas", {lattice_gas, 0, 0}}};
+
+class Conformance : public testing::TestWithParam<std::string> {
+ protected:
+  static void expect_known_answer(const EngineOptions& options) {
+    const Model& model = models.at(GetParam());
+    const auto engine = seeded(2026, options);
+    const Numbers numbers = model.measure(*engine);
+    EXPECT_EQ(checksum(std::as_bytes(std::span(numbers))), model.known_checksum)
+        << engine->description();
+    EXPECT_EQ(engine->steps(), model.known_steps);
+    engine->advance();
+    EXPECT_NE(model.measure(*engine), numbers) << "the next round must be fresh";
+  }
+};
+
+TEST_P(Conformance, AnyThreadsAndVectorWidth) {
+  for (int width = 4; width <= native_width(); width *= 2) {
+    for (const std::size_t threads : {1U, 3U}) expect_known_answer({{}, threads, width});
+  }
+}
+
+TEST_P(Conformance, OneGpuAndThreeShares) {
+  SKIP_WITHOUT_GPU();
+  expect_known_answer({{0}});
+  expect_known_answer({{0, 0, 0}});
+}
+
+INSTANTIATE_TEST_SUITE_P(Models, Conformance,
+                         testing::Values("colour", "analog", "porous", "lattice_gas"),
+                         [](const auto& test) { return test.param; });
+
+}  // namespace
+}  // namespace fluxwalk
