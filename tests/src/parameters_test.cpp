@@ -32,7 +32,7 @@ TEST(Formula, RefusesWhatMuparserWouldMisread) {
 }
 
 TEST(Document, DepthIsCountedOutsideStringsAndComments) {
-  const std::string dots = fmt::format("{}", fmt::join(std::vector(100, "a"), "."));
+  const std::string dots = fmt::format("{}", fmt::join(std::vector<std::string>(100, "a"), "."));
   EXPECT_EQ(parse_toml(fmt::format("# {0}\na = '{0}'\nb = \"\"\"\\\"{0}\"\"\"\"", dots), "f")
                 .items.size(),
             2U);

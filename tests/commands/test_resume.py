@@ -1,0 +1,158 @@
+"""Checkpoints, signals, kills and full disks."""
+
+import os
+import random
+import resource
+import shutil
+import signal
+import time
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+import tifffile
+from program import EXAMPLES, ROOT, assert_same, load, sets, wait_until
+from pytest import approx
+
+SLOW = sets("time.frames=100", "time.max_step=1e-4", "sampling.tolerance=0.02")
+CASES = {
+    "free": [EXAMPLES / "decay.toml", *SLOW],
+    "gas": [EXAMPLES / "crowded-front.toml", *SLOW, *sets("walkers.interaction=0.2", "grid.cells=50", "sampling.tolerance=0.05")],
+    "analog": [EXAMPLES / "analog.toml", *SLOW, *sets("walkers.ticks=20", "walkers.count=40")],
+}
+
+
+def frames(path="out.h5"):
+    if not Path(path).exists():
+        return 0
+    with h5py.File(path, "r") as file:
+        return int(np.isfinite(file["time"][()]).sum())
+
+
+def interrupt(fw, words, number=signal.SIGTERM, after=5):
+    process = fw.start("run", *words, "-o", "out.h5", "--resume")
+    wait_until(lambda: frames() >= after)
+    process.send_signal(number)
+    assert process.wait(10) == 128 + number
+
+
+@pytest.mark.parametrize(
+    ("name", "number"), list(zip(CASES, (signal.SIGTERM, signal.SIGINT, signal.SIGUSR1), strict=True))
+)
+def test_a_signal_leaves_a_checkpoint_that_continues_bit_for_bit(fw, name, number):
+    fw("run", *CASES[name], "-o", "whole.h5")
+    interrupt(fw, CASES[name], number)
+    assert Path("out.h5.checkpoint").exists()
+    assert "resuming" in fw("run", *CASES[name], "-o", "out.h5", "--resume").stderr
+    assert_same(load("out.h5"), load("whole.h5"))
+    assert sorted(path.name for path in Path().iterdir()) == ["out.h5", "whole.h5"]
+
+
+@pytest.mark.unsanitized
+def test_a_hundred_kills_lose_nothing(fw):
+    words = ["run", *CASES["free"], "--resume", "--checkpoint-every", 0.01, "--threads", 1]
+    began = time.monotonic()
+    fw(*words, "-o", "whole.h5")
+    duration = time.monotonic() - began
+    whole = load("whole.h5")
+    chance = random.Random(1)
+    kills = finished = 0
+    while kills < 100:
+        process = fw.start(*words, "-o", "out.h5")
+        time.sleep(chance.uniform(0, max(0.1, duration / 3)))
+        process.kill()
+        if process.wait() == 0:
+            assert_same(load("out.h5"), whole)
+            Path("out.h5").unlink()
+            finished = 0
+            continue
+        kills += 1
+        assert frames() >= finished
+        if finished := frames():
+            result = load("out.h5")
+            for name in ("time", "concentration", "flux_x_error", "amount"):
+                assert (result[name][:finished] == whole[name][:finished]).all()
+    fw(*words, "-o", "out.h5")
+    assert_same(load("out.h5"), whole)
+
+
+def test_changes_are_refused_even_when_finished(fw):
+    image = np.ones((5, 5, 5), "u1")
+    tifffile.imwrite("image.tif", image)
+    porous = 'walkers={model="porous",image="image.tif",phases={1=1},diffusivity=1}'
+    words = ["run", fw.case(), *sets(porous), "--resume"]
+    fw(*words)
+    before = Path("case.h5").read_bytes()
+    assert "already complete" in fw(*words).stderr
+    assert "time.end was 0.1 and is now 0.2" in fw(*words, *sets("time.end=0.2"), status=2).stderr
+    image[2, 2, 2] = 0
+    tifffile.imwrite("image.tif", image)
+    assert "walkers.image" in fw(*words, status=2).stderr
+    assert Path("case.h5").read_bytes() == before
+
+
+def test_a_damaged_or_later_checkpoint_is_refused(fw):
+    interrupt(fw, CASES["free"])
+    words = ["run", *CASES["free"], "-o", "out.h5", "--resume"]
+    with h5py.File("out.h5.checkpoint", "r+") as file:
+        file["solutions"][0, 0] += 1
+    assert "damaged" in fw(*words, status=2).stderr
+    with h5py.File("out.h5.checkpoint", "r+") as file:
+        file.attrs["format_version"] = 2
+    assert "format version 2" in fw(*words, status=2).stderr
+
+
+def test_a_second_writer_is_turned_away(fw):
+    fw.start("run", fw.case(), *sets("time.max_step=1e-8"))
+    wait_until(lambda: frames("case.h5") > 0)
+    assert "in use" in fw("run", "case.toml", "--force", status=2).stderr
+    assert frames("case.h5") > 0
+
+
+def test_a_file_that_cannot_grow_gives_a_message_and_resumes(fw):
+    words = ["run", *CASES["free"], "-o", "out.h5", "--resume"]
+    fw("run", *CASES["free"], "-o", "whole.h5")
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
+
+    assert "File too large" in fw(*words, status=1, preexec_fn=limit).stderr
+    interrupt(fw, CASES["free"])
+    finished = frames()
+    assert "File too large" in fw(*words, status=1, preexec_fn=limit).stderr
+    assert frames() == finished
+    fw(*words)
+    assert_same(load("out.h5"), load("whole.h5"))
+
+
+def test_ranks_do_not_repeat_a_run(fw):
+    for rank, status in (("0", 2), ("1", 0)):
+        env = {**os.environ, "OMPI_COMM_WORLD_SIZE": "2", "OMPI_COMM_WORLD_RANK": rank}
+        assert ("ranks" in fw("run", fw.case(), env=env, status=status).stderr) == (rank == "0")
+    assert not Path("case.h5").exists()
+
+
+class TestFormat1:
+    """Files that version 1.0.0 wrote. They must never be made again."""
+
+    @pytest.fixture(autouse=True)
+    def copies(self, fw):
+        shutil.copytree(ROOT / "tests/data/format-1", ".", dirs_exist_ok=True)
+
+    def test_the_result_opens_whole(self, fw):
+        stored = load("complete.h5")
+        assert stored["attrs"]["format_version"] == 1
+        assert "already complete" in fw("run", "case.toml", "-o", "complete.h5", "--resume").stderr
+        fw("export", "complete.h5", "-o", "cells.csv")
+        table = np.genfromtxt("cells.csv", delimiter=",", names=True)
+        assert (table["concentration"] == stored["concentration"].ravel()).all()
+        again = fw.run("case.toml", "initial.concentration={file='complete.h5'}", "time.max_step=1")
+        assert (again["concentration"][0] == stored["concentration"][-1]).all()
+
+    def test_the_checkpoint_resumes(self, fw):
+        assert "resuming" in fw("run", "case.toml", "-o", "unfinished.h5", "--resume").stderr
+        stored, resumed = load("complete.h5"), load("unfinished.h5")
+        assert resumed["attrs"]["walker_steps"] == stored["attrs"]["walker_steps"]
+        for name in stored.keys() - {"attrs"}:
+            assert resumed[name] == approx(stored[name], rel=1e-7, abs=1e-11), name

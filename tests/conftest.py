@@ -1,0 +1,23 @@
+import os
+
+import pytest
+from program import Program
+
+
+@pytest.fixture
+def fw(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    program = Program()
+    yield program
+    program.stop_all()
+
+
+@pytest.fixture
+def gpu(fw):
+    if problem := fw.json("doctor")["cuda_problem"]:
+        pytest.skip(problem)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("unsanitized") and os.environ.get("FLUXWALK_SANITIZE"):
+        pytest.skip("not under the sanitizers")
