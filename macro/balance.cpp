@@ -14,7 +14,8 @@ Balance::Balance(const System& system, std::size_t worker)
       system_(system),
       worker_(worker),
       sides_(system.problem, system.mesh, system.closure),
-      source_(system.problem.source) {}
+      source_(system.problem.source),
+      ceiling_(system.closure.traits().ceiling) {}
 
 void Balance::evaluate(std::size_t solution, double time, const std::vector<double>& concentration,
                        const Extras& extras) {
@@ -26,7 +27,7 @@ void Balance::evaluate(std::size_t solution, double time, const std::vector<doub
   const Query query{solution, time, worker_};
   add_inner_links(query, concentration, extras);
   add_sides(query, concentration, extras);
-  if (!source_.is_zero()) add_source(time, concentration);
+  if (!source_.is_zero()) add_source(time, concentration, extras.scale);
 }
 
 void Balance::add_inner_links(const Query& query, const std::vector<double>& concentration,
@@ -88,30 +89,54 @@ void Balance::add_sides(const Query& query, const std::vector<double>& concentra
   }
 }
 
-void Balance::add_source(double time, const std::vector<double>& concentration) {
+std::pair<double, double> Balance::react(Circumstance here, double scale) const {
+  const double concentration = here.concentration;
+  const double rate = source_(here);
+  if (!source_.uses_concentration) return {rate, 0};
+  const auto at = [&](double value) {
+    here.concentration = value;
+    return source_(here);
+  };
+  // An empty domain has no scale of its own, so what the source makes in the run serves as one.
+  const double end = system_.problem.schedule.frames.back();
+  if (scale == 0) scale = 1e-6 * std::abs(rate) * (end > 0 ? end : 1);
+
+  // A sink such as -k (c > 0) or -k sqrt(c) switches off at zero faster than any slope. A straight
+  // line through the last traces lets it take just what arrives.
+  const double trace = std::max(1e-10 * scale, smallest_concentration);
+  if (concentration < trace) {
+    const double empty = at(0);
+    const double slope = (at(trace) - empty) / trace;
+    const bool abrupt = at(trace / 2) - empty < 0.51 * slope * trace;
+    if (slope < 0 && std::isfinite(slope) && abrupt) return {empty + slope * concentration, slope};
+  }
+  const double offset =
+      std::max(1e-7 * (concentration > 0 ? concentration : trace), smallest_concentration);
+  const double nearby = concentration + (concentration + offset > ceiling_ ? -offset : offset);
+  double slope = (at(nearby) - rate) / (nearby - concentration);
+  // Next to a constant supply, the response to so small an offset may be lost in rounding.
+  if (concentration < trace && std::abs(slope * offset) < 1e-12 * std::abs(rate)) {
+    slope = (at(concentration + 1e3 * trace) - rate) / (1e3 * trace);
+  }
+  return {rate, std::isfinite(slope) ? slope : 0};
+}
+
+void Balance::add_source(double time, const std::vector<double>& concentration, double scale) {
   constexpr double any = std::numeric_limits<double>::infinity();
   const Mesh& mesh = system_.mesh;
-  const double ceiling = system_.closure.traits().ceiling;
-  const double peak = *std::max_element(concentration.begin(), concentration.end());
+  for (const double value : concentration) scale = std::max(scale, value);
+  for (const Crossing& crossing : crossings) scale = std::max(scale, crossing.surface);
   long double total = 0;
   for (std::size_t cell = 0; cell < mesh.cells; ++cell) {
     Circumstance here{{}, time, concentration[cell], system_.problem.porosity[cell]};
     if (source_.uses_position) here.position = mesh.grid.position(cell);
     const double volume = mesh.storage[cell] / here.porosity;
-    const double rate = checked(source_(here), source_.name, cell, -any, any);
-    gain[cell] += volume * rate;
-    total += volume * rate;
-    turnover += volume * std::abs(rate);
-    if (!source_.uses_concentration) continue;
-
-    // An empty domain has no scale of its own, so what the source makes in the run serves as one.
-    const double end = system_.problem.schedule.frames.back();
-    const double scale = peak > 0 ? peak : std::abs(rate) * (end > 0 ? end : 1) * 1e-6;
-    double offset = std::max(1e-7 * (here.concentration + 1e-6 * scale), 1e-300);
-    if (here.concentration + offset > ceiling) offset = -offset;
-    here.concentration += offset;
-    const double slope = (source_(here) - rate) / (here.concentration - concentration[cell]);
-    growth[cell] = std::isfinite(slope) ? volume * slope : 0;
+    const auto [rate, slope] = react(here, scale);
+    const double made = volume * checked(rate, source_.name, cell, -any, any);
+    gain[cell] += made;
+    growth[cell] = volume * slope;
+    total += made;
+    turnover += std::abs(made);
   }
   rates.source = static_cast<double>(total);
 }

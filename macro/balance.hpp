@@ -24,6 +24,7 @@ class Balance {
     const Pattern* pattern = nullptr;
     double* entries = nullptr;  ///< gets -d(gain)/dc off the diagonal
     double* fluxes = nullptr;   ///< by link; also asks for the true value on every surface
+    double scale = 0;  ///< a concentration that counts as large, even if no cell has it now
   };
 
   Balance(const System& system, std::size_t worker);
@@ -47,12 +48,16 @@ class Balance {
                        const Extras& extras);
   void add_sides(const Query& query, const std::vector<double>& concentration,
                  const Extras& extras);
-  void add_source(double time, const std::vector<double>& concentration);
+  void add_source(double time, const std::vector<double>& concentration, double scale);
+
+  /// The source's rate, and its derivative by the concentration.
+  [[nodiscard]] std::pair<double, double> react(Circumstance here, double scale) const;
 
   System system_;
   std::size_t worker_;
   Sides sides_;
   Field source_;
+  double ceiling_;
 };
 
 }  // namespace fluxwalk

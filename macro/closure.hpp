@@ -46,6 +46,7 @@ class Closure {
     bool follows_state = false;  ///< those depend on the concentrations
     bool averaged = false;       ///< solution 0 is the mean of the replicas
     bool uses_time = false;
+    bool may_vanish = false;  ///< the diffusivity, at some concentrations
     double ceiling = std::numeric_limits<double>::infinity();  ///< of the concentration
   };
 

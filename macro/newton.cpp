@@ -12,6 +12,7 @@ Newton::Newton(const System& system, const Pattern& pattern, Balance& balance)
       pattern_(pattern),
       balance_(balance),
       ceiling_(system.closure.traits().ceiling),
+
       entries_(pattern.column.size()),
       change_(mesh_.cells) {}
 
@@ -22,7 +23,8 @@ void Newton::Extreme::include(double value, std::size_t where) {
 }
 
 Newton::Extreme Newton::linearise(const Stage& stage, const std::vector<double>& concentration) {
-  balance_.evaluate(stage.solution, stage.time, concentration, {&pattern_, entries_.data()});
+  balance_.evaluate(stage.solution, stage.time, concentration,
+                    {&pattern_, entries_.data(), nullptr, stage.peak});
   Extreme residual;
   for (std::size_t cell = 0; cell < mesh_.cells; ++cell) {
     const double inertia = mesh_.storage[cell] / stage.step;
@@ -39,10 +41,9 @@ Newton::Extreme Newton::linearise(const Stage& stage, const std::vector<double>&
 
 Exchange Newton::solve(const Stage& stage, std::vector<double>& concentration) {
   constexpr int most_iterations = 30;
+  const double old_peak = *std::max_element(concentration.begin(), concentration.end());
   Extreme residual = linearise(stage, concentration);
   const double first_residual = residual.size;
-  const double old_peak = *std::max_element(concentration.begin(), concentration.end());
-  if (first_residual == 0) return conserve(stage, concentration);
 
   for (int iteration = 0; iteration < most_iterations; ++iteration) {
     iterations_ += solve_linear(pattern_, entries_, change_);
@@ -51,7 +52,8 @@ Exchange Newton::solve(const Stage& stage, std::vector<double>& concentration) {
     double peak = old_peak;
     double furthest_aim = 0;
     for (std::size_t cell = 0; cell < mesh_.cells; ++cell) {
-      const double aim = concentration[cell] + change_[cell];
+      double aim = concentration[cell] + change_[cell];
+      if (std::abs(aim) < smallest_concentration) aim = 0;
       if (!(std::abs(aim) < largest_concentration)) leave_bounds(0, ceiling_, cell);
       const double value = std::clamp(aim, 0.0, ceiling_);
       if (std::abs(aim - value) > pressed.size) furthest_aim = aim;
@@ -68,24 +70,33 @@ Exchange Newton::solve(const Stage& stage, std::vector<double>& concentration) {
     residual = linearise(stage, concentration);
     if (inside && (residual.size <= 1e-9 * first_residual || moved.size <= 1e-10 * peak ||
                    (residual.size <= 1e-15 * peak && residual.size <= 1e-6 * first_residual))) {
-      return conserve(stage, concentration);
+      if (const std::optional<Exchange> rates = conserve(stage, concentration)) return *rates;
     }
   }
-  throw Setback(Setback::Kind::solver, "the implicit solve does not converge", residual.cell);
+  throw Setback(Setback::Kind::solver,
+                "the implicit solve does not converge; if a formula jumps at some value of c, "
+                "smooth it, as with tanh",
+                residual.cell);
 }
 
 /// The iteration leaves a tiny imbalance of matter. Updating the cells from their fluxes would
 /// remove it, but would magnify the iteration's error by the stiffness of the step. So this takes
 /// one more Newton step in a single direction, which keeps the bounds, and balances the total.
-Exchange Newton::conserve(const Stage& stage, std::vector<double>& concentration) const {
+std::optional<Exchange> Newton::conserve(const Stage& stage,
+                                         std::vector<double>& concentration) const {
   const auto direction = [&](std::size_t cell) {
     return concentration[cell] * (1 - concentration[cell] / ceiling_);
   };
   long double stored = 0;
   long double storing = 0;
+  double held = 0;
+  double room = 0;
   Exchange response;
   for (std::size_t cell = 0; cell < mesh_.cells; ++cell) {
     stored += mesh_.storage[cell] * (concentration[cell] - stage.base[cell]);
+    held += mesh_.storage[cell] * std::abs(stage.base[cell]);
+    room +=
+        mesh_.storage[cell] + stage.step * (balance_.drain[cell] + std::abs(balance_.growth[cell]));
     storing += mesh_.storage[cell] * direction(cell);
     response.source += std::min(balance_.growth[cell], 0.0) * direction(cell);
   }
@@ -97,8 +108,12 @@ Exchange Newton::conserve(const Stage& stage, std::vector<double>& concentration
   Exchange rates = balance_.rates;
   const auto missing = static_cast<double>(stage.step * rates.total() - stored);
   const auto effect = static_cast<double>(storing - stage.step * response.total());
+  // A real imbalance means that small updates only looked like convergence, as at a steep source.
+  const double rounding =
+      1e-13 * (held + stage.step * balance_.turnover) + smallest_concentration * room;
+  if (std::abs(missing) > 1e-6 * effect + rounding) return std::nullopt;
   if (effect > 0) {
-    const double share = std::clamp(missing / effect, -1e-3, 1e-3);
+    const double share = std::clamp(missing / effect, -1e-6, 1e-6);
     for (std::size_t cell = 0; cell < mesh_.cells; ++cell) {
       concentration[cell] += share * direction(cell);
     }

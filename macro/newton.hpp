@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "macro/balance.hpp"
@@ -12,6 +13,7 @@ struct Stage {
   double time;
   double step;
   const std::vector<double>& base;
+  double peak = 0;  ///< the highest concentration of the run so far
 };
 
 /// Solves implicit stages by Newton's method, with every iterate inside the physical bounds.
@@ -35,12 +37,13 @@ class Newton {
 
   /// Sets up the linear system, and returns the largest residual as a concentration.
   Extreme linearise(const Stage& stage, const std::vector<double>& concentration);
-  Exchange conserve(const Stage& stage, std::vector<double>& concentration) const;
+  std::optional<Exchange> conserve(const Stage& stage, std::vector<double>& concentration) const;
 
   const Mesh& mesh_;
   const Pattern& pattern_;
   Balance& balance_;
   double ceiling_;
+
   std::vector<double> entries_;
   std::vector<double> change_;
   std::size_t iterations_ = 0;

@@ -27,6 +27,9 @@ class Setback : public std::runtime_error {
 /// Whatever the units, a concentration above this has blown up.
 inline constexpr double largest_concentration = 1e150;
 
+/// One below this counts as zero, before products of it turn subnormal.
+inline constexpr double smallest_concentration = 1e-250;
+
 /// Throws the setback of a concentration that is not within [0, `ceiling`].
 [[noreturn]] void leave_bounds(double concentration, double ceiling, std::size_t cell);
 

@@ -103,6 +103,7 @@ void Solver::begin() {
   deliver(0, moment);
   state_.stopped = stopped;
   state_.frames = 1;
+  state_.pace.peak = *std::max_element(state_.solutions[0].begin(), state_.solutions[0].end());
 }
 
 void Solver::step() {

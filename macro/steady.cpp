@@ -49,7 +49,17 @@ Timescales timescales(const Mesh& mesh, const Balance& balance) {
 bool settle(const System& system, std::size_t solution, Worker& worker,
             std::vector<double>& concentration) {
   const Balance& balance = worker.balance;
-  worker.balance.evaluate(solution, 0, concentration, {});
+  worker.stage = concentration;
+  worker.balance.evaluate(solution, 0, worker.stage, {});
+  double highest = *std::max_element(concentration.begin(), concentration.end());
+  if (system.closure.traits().may_vanish) {
+    // Where the diffusivity is zero, Newton's method gains one cell at a time. From above it does
+    // not.
+    double level = highest;
+    for (const Crossing& crossing : balance.crossings) level = std::max(level, crossing.surface);
+    worker.stage.assign(concentration.size(), level > 0 ? level : 1);
+    worker.balance.evaluate(solution, 0, worker.stage, {});
+  }
   Timescales times = timescales(system.mesh, balance);
   double caution = 1;  // the share of a full step that the nonlinear solve can take
   int unbalanced = 0;
@@ -59,13 +69,12 @@ bool settle(const System& system, std::size_t solution, Worker& worker,
     // Without any timescale nothing responds to anything, and any step will do.
     const double step =
         caution * std::min(times.slowest > 0 ? 1e3 * times.slowest : 1, times.limit);
-    worker.stage = concentration;
+    if (iteration > 0) worker.stage = concentration;
     try {
-      worker.newton->solve({solution, 0, step, concentration}, worker.stage);
+      worker.newton->solve({solution, 0, step, concentration, highest}, worker.stage);
     } catch (const Setback& setback) {
       caution /= 10;
-      if (caution > 1e-30 && ++setbacks < (setback.kind == Setback::Kind::bounds ? 100 : 1000))
-        continue;
+      if (caution > 1e-30 && ++setbacks < 500) continue;
       throw Setback(setback.kind, std::string("no steady state was found: ") + setback.what(),
                     setback.cell);
     }
@@ -80,6 +89,12 @@ bool settle(const System& system, std::size_t solution, Worker& worker,
     concentration.swap(worker.stage);
     times = timescales(system.mesh, balance);
 
+    highest = std::max(highest, peak);
+    if (peak < 1e-40 * highest) {  // It only ever nears zero, so it is put there.
+      std::fill(concentration.begin(), concentration.end(), 0);
+      highest = 0;
+      continue;
+    }
     const double net = balance.rates.total();
     unbalanced = !times.anchored && std::abs(net) > 1e-9 * balance.turnover ? unbalanced + 1 : 0;
     if (unbalanced > 3) {
@@ -90,7 +105,7 @@ bool settle(const System& system, std::size_t solution, Worker& worker,
                                 net > 0 ? "gains" : "loses", std::abs(net)),
                     restless_cell);
     }
-    if (peak < 1e-200) std::fill(concentration.begin(), concentration.end(), 0);
+
     if (caution == 1 && unbalanced == 0 && change <= (times.anchored ? 1e-10 : 1e-7) * peak) {
       return times.anchored || balance.turnover == 0;
     }

@@ -8,6 +8,12 @@ namespace {
 /// Times this close, relative to their size, are the same time written in two ways.
 constexpr double same_time = 1e-13;
 
+/// A field that has fallen to this share of its peak is not followed any further.
+constexpr double vanished = 1e-40;
+
+constexpr const char* too_fast =
+    "the concentration changes faster than any step can follow, as in a blow-up";
+
 }  // namespace
 
 StepControl::StepControl(const Schedule& schedule, double longest, double time, Pace pace)
@@ -34,7 +40,7 @@ Interval StepControl::interval() const {
 }
 
 Interval StepControl::shortened(double length) const {
-  Interval interval{time_, length, time_, 0};
+  Interval interval{time_, length, time_, 0, pace_.peak};
   interval.last = end_of(interval);
   const double clearance = std::min(4 * same_time * interval.last, length / 4);
   if (from_break_) interval.first += clearance;
@@ -51,7 +57,8 @@ bool StepControl::accepts(const Attempt& attempt) {
   // A field that grows from nothing has the same relative error at any step. A longer attempt has
   // shown its scale.
   const double range = std::max(attempt.pooled.width(), 1e-3 * rejected_range_);
-  const double allowed = schedule_.tolerance * range + 1e-13 * attempt.pooled.most;
+  const double allowed =
+      schedule_.tolerance * range + 1e-13 * attempt.pooled.most + vanished * pace_.peak;
   const double factor =
       attempt.error > 0 ? 0.85 * std::pow(allowed / attempt.error, 1.0 / (attempt.order + 1)) : 5;
 
@@ -64,11 +71,10 @@ bool StepControl::accepts(const Attempt& attempt) {
   // A jump that is faster than the clock can resolve takes a few such steps, and a blow-up all.
   if (length <= 2 * shortest_ && length < target_ - time_) pace_.trouble += 0.02;
   if (pace_.trouble >= 1) {
-    throw Setback(Setback::Kind::bounds,
-                  "the concentration changes faster than any step can follow, as in a blow-up",
-                  attempt.worst_cell);
+    throw Setback(Setback::Kind::bounds, too_fast, attempt.worst_cell);
   }
   pace_.trouble = std::max(0.0, pace_.trouble - 5e-4);
+  next_peak_ = std::max(pace_.peak, attempt.pooled.most);
   // A step that was cut to land on a frame says nothing against the longer one.
   const double longest_next = rejected_ ? length : std::max(4 * length, pace_.step);
   pace_.step =
@@ -89,6 +95,8 @@ void StepControl::suffer(const Setback& setback) {
   rejected_ = true;
   pace_.trouble += setback.kind == Setback::Kind::bounds ? 0.015 : 0.003;
   pace_.step = length / 4;
+  if (pace_.step < shortest_ && setback.kind == Setback::Kind::solver)
+    throw Setback(setback.kind, too_fast, setback.cell);
   if (pace_.trouble >= 1 || pace_.step < shortest_) throw setback;
 }
 

@@ -9,6 +9,7 @@ namespace fluxwalk {
 struct Pace {
   double step = 0;     ///< the length to try next; 0 before the first step
   double trouble = 0;  ///< rises with setbacks and falls with progress; the run fails at 1
+  double peak = 0;     ///< the highest concentration so far
 };
 
 /// Chooses the length of one step, attempt by attempt.
@@ -33,7 +34,7 @@ class StepControl {
   void suffer(const Setback& setback);
 
   /// For the next step, after `accepts`.
-  [[nodiscard]] Pace pace() const { return pace_; }
+  [[nodiscard]] Pace pace() const { return {pace_.step, pace_.trouble, next_peak_}; }
 
   /// The share of the stability limit that explicit steps take.
   static constexpr double stability_margin = 0.9;
@@ -47,6 +48,7 @@ class StepControl {
   bool to_break_ = false;
   double shortest_;
   Pace pace_;
+  double next_peak_ = 0;
   bool rejected_ = false;
   double rejected_range_ = 0;
 };

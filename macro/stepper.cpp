@@ -48,7 +48,7 @@ void Stepper::step_implicitly(const Interval& interval, const Solutions& now, bo
     const double first_step = first_share * interval.length;
     worker.stage = old;
     const Exchange first_rates = worker.newton->solve(
-        {solution, interval.start + first_step, first_step, old}, worker.stage);
+        {solution, interval.start + first_step, first_step, old, interval.peak}, worker.stage);
 
     const double reach = safe ? 0 : second_share / first_share - 1;
     const double second_step = (safe ? second_share : first_share) * interval.length;
@@ -57,8 +57,8 @@ void Stepper::step_implicitly(const Interval& interval, const Solutions& now, bo
       worker.base[cell] = worker.stage[cell] + reach * (worker.stage[cell] - old[cell]);
     }
     result = worker.stage;
-    const Exchange second_rates =
-        worker.newton->solve({solution, interval.last, second_step, worker.base}, result);
+    const Exchange second_rates = worker.newton->solve(
+        {solution, interval.last, second_step, worker.base, interval.peak}, result);
     if (!safe) refuse_overshoot(old, result, worker);
     gained[solution] = {};
     gained[solution].add(first_rates, interval.length - second_step);
@@ -132,7 +132,7 @@ void Stepper::take_euler_step(double time, double step, std::size_t solution, Wo
     fastest = std::max(fastest,
                        (balance.drain[cell] - std::min(balance.growth[cell], 0.0)) * per_storage);
     double value = from[cell] + step * balance.gain[cell] * per_storage;
-    if (std::abs(value) < 1e-280) value = 0;  // before products of it turn subnormal
+    if (std::abs(value) < smallest_concentration) value = 0;
     if (!(value >= 0 && value <= highest)) stray = cell;
     worker.base[cell] = value;
   }

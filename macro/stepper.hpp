@@ -12,6 +12,7 @@ struct Interval {
   double length;
   double first;
   double last;
+  double peak;  ///< the highest concentration before it
 };
 
 /// How a step went. Errors are concentrations.

@@ -29,7 +29,7 @@ void AnalogClosure::evaluate(const Query& query, std::size_t first,
                              std::span<const FaceState> states, std::span<FaceFlux> fluxes) const {
   for (std::size_t i = 0; i < states.size(); ++i) {
     const Link& link = mesh_.links[first + i];
-    const double clock = clock_.across(query, mesh_, link, (states[i].low + states[i].high) / 2);
+    const double clock = clock_.across(query, mesh_, link, states[i]);
     const Weights weights =
         Weights::fitted(porosity_ * clock / mesh_.distance(link), porosity_ * velocity_[link.axis]);
     fluxes[i] = weights.flux(states[i]);
@@ -58,7 +58,7 @@ void AnalogClosure::observe(double time, double step, const States& states) {
       if (!has_box(link)) continue;
       const double mean = (face.low + face.high) / 2;
       boxes.push_back({mean, (face.high - face.low) / mesh_.distance(link),
-                       clock_.across({solution, time, 0}, mesh_, link, mean), velocity_[link.axis],
+                       clock_.across({solution, time, 0}, mesh_, link, face), velocity_[link.axis],
                        mesh_.spacing[link.axis], static_cast<u32>(number),
                        static_cast<u32>(solution - 1)});
       const std::string obstacle = analog_obstacle(rule_, boxes.back());

@@ -15,19 +15,20 @@ class Clock {
   Clock(const Grid& grid, const std::vector<Field>& diffusivities,
         const std::vector<std::uint8_t>& materials, std::size_t workers);
 
-  [[nodiscard]] double at(const Query& query, std::size_t cell, double concentration) const {
-    return cached_.empty() ? evaluate(query, cell, concentration) : cached_[cell];
+  /// Averaged over the concentrations between the two of `state`, as steady diffusion averages it.
+  [[nodiscard]] double at(const Query& query, std::size_t cell, const FaceState& state) const {
+    return cached_.empty() ? evaluate(query, cell, state) : cached_[cell];
   }
 
   /// Of the two cells of a link in series.
   [[nodiscard]] double across(const Query& query, const Mesh& mesh, const Link& link,
-                              double concentration) const;
+                              const FaceState& state) const;
 
   [[nodiscard]] bool uses_time() const { return uses_time_; }
   [[nodiscard]] bool uses_concentration() const { return uses_concentration_; }
 
  private:
-  [[nodiscard]] double evaluate(const Query& query, std::size_t cell, double concentration) const;
+  [[nodiscard]] double evaluate(const Query& query, std::size_t cell, const FaceState& state) const;
 
   Grid grid_;
   std::vector<std::uint8_t> materials_;

@@ -57,7 +57,7 @@ void CrowdedClosure::evaluate(const Query& query, std::size_t first,
     fluxes[i] = crowded_flux(
         table_.read(query.solution, states[i].low / crowd_.sites),
         table_.read(query.solution, states[i].high / crowd_.sites),
-        ratio.diffusivity * clock_.across(query, mesh_, link, 0) / mesh_.distance(link),
+        ratio.diffusivity * clock_.across(query, mesh_, link, states[i]) / mesh_.distance(link),
         ratio.agility * crowd_.velocity[link.axis]);
     fluxes[i].flux *= crowd_.sites;
   }

@@ -71,7 +71,9 @@ void LinearClosure::assign_sites() {
 }
 
 Closure::Traits LinearClosure::traits() const {
-  return {.fresh = !tabulated_, .uses_time = clock_.uses_time()};
+  return {.fresh = !tabulated_,
+          .uses_time = clock_.uses_time(),
+          .may_vanish = clock_.uses_concentration()};
 }
 
 void LinearClosure::begin_step(const States& /*states*/) {
@@ -93,7 +95,7 @@ void LinearClosure::begin_step(const States& /*states*/) {
 }
 
 inline Weights LinearClosure::weights(const Query& query, std::size_t number,
-                                      double concentration) const {
+                                      const FaceState& state) const {
   const Link& link = mesh_.links[number];
   const auto stretch = [&](std::size_t cell, u32 site, double clock, double distance) {
     const Material& material = materials_[cell_materials_[cell]];
@@ -106,10 +108,10 @@ inline Weights LinearClosure::weights(const Query& query, std::size_t number,
   const double spacing = mesh_.spacing[link.axis];
   if (number >= mesh_.inner_links) {
     const std::size_t cell = Mesh::cell_of(link);
-    return stretch(cell, sites.low, clock_.at(query, cell, concentration), spacing / 2);
+    return stretch(cell, sites.low, clock_.at(query, cell, state), spacing / 2);
   }
-  const double low = clock_.at(query, link.low, concentration);
-  const double high = clock_.at(query, link.high, concentration);
+  const double low = clock_.at(query, link.low, state);
+  const double high = clock_.at(query, link.high, state);
   if (low == high && cell_materials_[link.low] == cell_materials_[link.high]) {
     return stretch(link.low, sites.low, low, spacing);
   }
@@ -120,17 +122,18 @@ inline Weights LinearClosure::weights(const Query& query, std::size_t number,
 void LinearClosure::evaluate(const Query& query, std::size_t first,
                              std::span<const FaceState> states, std::span<FaceFlux> fluxes) const {
   for (std::size_t i = 0; i < states.size(); ++i) {
-    fluxes[i] = weights(query, first + i, (states[i].low + states[i].high) / 2).flux(states[i]);
+    fluxes[i] = weights(query, first + i, states[i]).flux(states[i]);
   }
   if (!clock_.uses_concentration()) return;
   for (std::size_t i = 0; i < states.size(); ++i) {
-    const double mean = (states[i].low + states[i].high) / 2;
-    const double offset = 1e-7 * mean;
-    if (!(offset > 0)) continue;
-    const double lower = weights(query, first + i, mean - offset).flux(states[i]).flux;
-    const double by_either = (fluxes[i].flux - lower) / (2 * offset);
-    fluxes[i].by_low += by_either;
-    fluxes[i].by_high += by_either;
+    const FaceState& state = states[i];
+    const double offset = 1e-7 * (std::abs(state.low) + std::abs(state.high));
+    if (offset == 0) continue;
+    const auto by_clock = [&](const FaceState& moved) {
+      return (weights(query, first + i, moved).flux(state).flux - fluxes[i].flux) / offset;
+    };
+    fluxes[i].by_low += by_clock({state.low + offset, state.high});
+    fluxes[i].by_high += by_clock({state.low, state.high + offset});
   }
 }
 

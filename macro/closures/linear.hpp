@@ -40,7 +40,8 @@ class LinearClosure : public Closure {
   };
 
   void assign_sites();
-  [[nodiscard]] Weights weights(const Query& query, std::size_t number, double concentration) const;
+  [[nodiscard]] Weights weights(const Query& query, std::size_t number,
+                                const FaceState& state) const;
 
   Engine& engine_;
   Sampling sampling_;

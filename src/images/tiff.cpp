@@ -38,6 +38,18 @@ std::size_t imagej_count(std::string_view description, const std::string& key) {
   return count;
 }
 
+/// The pages that the description promises: ImageJ's, or tifffile's for a stack with one directory.
+std::size_t promised_pages(std::string_view description) {
+  constexpr std::string_view start = R"({"shape": [)";
+  std::size_t count = imagej_count(description, "images");
+  if (description.starts_with(start) &&
+      description.find(R"("truncated": true)") != std::string_view::npos) {
+    std::from_chars(description.data() + start.size(), description.data() + description.size(),
+                    count);
+  }
+  return count;
+}
+
 class TiffPages : public Pages {
  public:
   explicit TiffPages(const std::filesystem::path& path) {
@@ -159,7 +171,7 @@ class TiffPages : public Pages {
     } while (TIFFReadDirectory(file_.get()) == 1);
     shape[2] = directories_.size();
     // What follows the first page of a contiguous ImageJ stack is checked by its size.
-    if (shape[2] == 1 && imagej_count(description, "images") > 1) fault_.clear();
+    if (shape[2] == 1 && promised_pages(description) > 1) fault_.clear();
     check(shape[2] > 0 && TIFFSetSubDirectory(file_.get(), directories_[0]) == 1);
   }
 
@@ -227,7 +239,8 @@ std::unique_ptr<Pages> open_tiff(const std::filesystem::path& path) {
       count("channels") * count("slices") * count("frames")) {
     throw InputError("the file is a hyperstack with several channels or times; save one of them");
   }
-  if (count("images") > pages->shape[2]) return pages->as_contiguous_stack(path, count("images"));
+  const std::size_t promised = promised_pages(pages->description);
+  if (promised > pages->shape[2]) return pages->as_contiguous_stack(path, promised);
   return pages;
 }
 

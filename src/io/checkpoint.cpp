@@ -27,7 +27,7 @@ Checkpoint read_contents(const h5::File& file, const Problem& problem) {
                          count("time_steps"),
                          count("solver_iterations"),
                          count("stopped") != 0,
-                         {file.real("next_step"), file.real("trouble")},
+                         {file.real("next_step"), file.real("trouble"), file.real("peak")},
                          {},
                          {}},
                         {{{count("seed"), static_cast<u32>(count("round"))},
@@ -77,6 +77,7 @@ void write_checkpoint(const std::filesystem::path& path, const Case& setup,
     file.set_real("time", state.time);
     file.set_real("next_step", state.pace.step);
     file.set_real("trouble", state.pace.trouble);
+    file.set_real("peak", state.pace.peak);
     file.set_real("seconds", bookmark.seconds);
     file.add("closure", bookmark.closure);
     const h5::Dataset solutions =

@@ -137,9 +137,9 @@ def test_intercalation(fw):
 @pytest.mark.unsanitized
 def test_trapped_permeation(fw):
     result = fw.example("trapped-permeation", "time.end=100")
-    curve = fw.json(
-        "flux", EXAMPLES / "trapped-permeation.toml", "--concentration", "0:2e27:21"
-    )["results"]
+    curve = fw.json("flux", EXAMPLES / "trapped-permeation.toml", "--concentration", "0:2e27:21")[
+        "results"
+    ]
     potential = np.trapezoid([row["diffusivity"] for row in curve], dx=1e26)
     assert -result["inflow_x_max"][-1] == approx(potential / 1e-4, rel=0.02)
     assert_conserved(result)

@@ -12,7 +12,9 @@ from program import EXAMPLES, STEADY, sets
 from pytest import approx
 
 PORES = (np.random.default_rng(1).random((12, 18, 21)) < 0.7).astype("u1")
-GREY = np.random.default_rng(2).integers(0, 100, PORES.shape).astype("u2") + 1000 * PORES.astype("u2")
+GREY = np.random.default_rng(2).integers(0, 100, PORES.shape).astype("u2") + 1000 * PORES.astype(
+    "u2"
+)
 RGB = np.stack([PORES] * 3, -1)
 
 
@@ -63,10 +65,14 @@ FORMATS = {
     "tiled, compressed": lambda: tiff(PORES, tile=(16, 16), compression="zlib"),
     "strips, BigTIFF": lambda: tiff(PORES, bigtiff=True, rowsperstrip=5),
     "ImageJ": lambda: tiff(PORES, imagej=True),
-    "ImageJ, one directory": lambda: tiff(PORES.astype("u2"), imagej=True, truncate=True, byteorder=">"),
+    "ImageJ, one directory": lambda: tiff(
+        PORES.astype("u2"), imagej=True, truncate=True, byteorder=">"
+    ),
     "tifffile, one directory": lambda: tiff(PORES, truncate=True),
     "grey as RGB": lambda: tiff(RGB, photometric="rgb"),
-    "grey as planes": lambda: tiff(np.moveaxis(RGB, -1, 1), photometric="rgb", planarconfig="separate"),
+    "grey as planes": lambda: tiff(
+        np.moveaxis(RGB, -1, 1), photometric="rgb", planarconfig="separate"
+    ),
     "threshold": lambda: [*tiff(GREY), "--threshold", 99],
     "crop": lambda: [*tiff(np.pad(PORES, ((3, 0), (2, 1), (1, 4)))), "--crop", "1:22,2:20,3:"],
     "slices": slices,
@@ -145,7 +151,11 @@ def test_regions_of_two_images_axes_are_in_series(fw, coupling):
     layers[2:] = 2
     tiff(layers)
     porous = 'walkers={model="porous",image="image",phases={1=1,2=0.25},diffusivity=2,axes="%s"}'
-    settings = (STEADY, "boundary={x_min={value=1},x_max={value=0}}", f"sampling.coupling={coupling}")
+    settings = (
+        STEADY,
+        "boundary={x_min={value=1},x_max={value=0}}",
+        f"sampling.coupling={coupling}",
+    )
     result = fw.slab(*settings, porous % "x", "region.0.where=x>0.5", "region.0." + porous % "z")
     assert result["inflow_x_min"] == approx([2 / (0.5 / 0.625 + 0.5 / 0.4)], rel=0.03)
     (row,) = fw.json("flux", "case.toml", "--concentration", 1, *sets(porous % "z"))["results"]

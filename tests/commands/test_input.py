@@ -150,4 +150,6 @@ def test_flux_lists_and_what_cannot_be_measured(fw):
     assert done.stdout.splitlines()[1] == "0,1,x,0,0,,,true"
     assert done.stdout.endswith("false\n") and "max_steps" in done.stderr
     for bad in ("-1", "1:2", "nan", "1,,2", "0:1:1e9"):
-        assert "--concentration" in fw("flux", "case.toml", f"--concentration={bad}", status=2).stderr
+        assert (
+            "--concentration" in fw("flux", "case.toml", f"--concentration={bad}", status=2).stderr
+        )

@@ -27,7 +27,9 @@ class TestSides:
 
     def test_value_against_outflow(self, fw, grid, axis, area):
         velocity = f"walkers.velocity={[0] * 'xyz'.index(axis) + [4]}"
-        result = self.solve(fw, grid, axis, "{value=2}", '"outflow"', velocity, "walkers.porosity=0.5")
+        result = self.solve(
+            fw, grid, axis, "{value=2}", '"outflow"', velocity, "walkers.porosity=0.5"
+        )
         assert result["concentration"] == approx(2)
         assert result[f"inflow_{axis}_max"] == approx([-4 * area])
 
@@ -54,7 +56,9 @@ def test_a_side_that_varies_in_space(fw):
     ],
 )
 def test_a_round_catalyst(fw, grid, uptake):
-    result = fw.slab(f"grid={grid}", STEADY, "boundary.x_max.value=1", "source.rate=-9*c", *TABULATED)
+    result = fw.slab(
+        f"grid={grid}", STEADY, "boundary.x_max.value=1", "source.rate=-9*c", *TABULATED
+    )
     assert result["inflow_x_max"] == approx([uptake], rel=0.003)
 
 
@@ -87,13 +91,36 @@ def test_a_stiff_source(fw, rate):
 )
 def test_a_diffusivity_that_varies(fw, diffusivity, flow):
     sides = "boundary={x_min={value=1},x_max={value=0}}"
-    result = fw.slab(STEADY, sides, "grid.cells=200", f"walkers.diffusivity={diffusivity}", *TABULATED)
+    result = fw.slab(
+        STEADY, sides, "grid.cells=200", f"walkers.diffusivity={diffusivity}", *TABULATED
+    )
     assert result["inflow_x_min"] == approx([flow], rel=0.005)
+
+
+@pytest.mark.parametrize("mode", [STEADY, "time.end=1"])
+@pytest.mark.parametrize(
+    ("rate", "uptake"), [("-40*(c>0)", np.sqrt(80)), ("-400*sqrt(c)", np.sqrt(1600 / 3))]
+)
+def test_a_sink_that_leaves_a_dead_core(fw, mode, rate, uptake):
+    result = fw.slab(
+        mode, "grid.cells=200", "boundary.x_min.value=1", f"source.rate={rate}", *TABULATED
+    )
+    assert result["inflow_x_min"][-1] == approx(uptake, rel=0.005)
+    assert result["concentration"][-1, -1] < 1e-9
+
+
+@pytest.mark.parametrize("rate", ["-40*(c>0)", "-40*sqrt(c)"])
+def test_a_sink_that_empties_the_domain(fw, rate):
+    result = fw.slab("initial.concentration=1+x", f"source.rate={rate}", *TABULATED)
+    assert result["produced"][-1] == approx(-1.5, rel=1e-12)
+    assert_conserved(result)
 
 
 def test_a_diffusivity_that_varies_in_time(fw):
     result = fw.slab("initial.concentration=1+cos(pi*x)", "walkers.diffusivity=20*t", *TABULATED)
-    assert result["concentration"][-1] == approx(1 + np.exp(-0.1 * pi**2) * np.cos(pi * result["x"]), abs=2e-3)
+    assert result["concentration"][-1] == approx(
+        1 + np.exp(-0.1 * pi**2) * np.cos(pi * result["x"]), abs=2e-3
+    )
 
 
 def test_a_closed_domain_keeps_its_amount_when_steady(fw):
@@ -161,14 +188,22 @@ def test_there_is_no_steady_state(fw, setting):
 
 
 def test_an_unstable_step_is_reduced(fw):
-    result = fw.slab("initial.concentration=x<0.5", "time.scheme=explicit", "time.max_step=0.01", *TABULATED)
+    result = fw.slab(
+        "initial.concentration=x<0.5", "time.scheme=explicit", "time.max_step=0.01", *TABULATED
+    )
     assert "unstable" in result["attrs"]["stderr"]
     assert (np.diff(result["concentration"]) <= 0).all()
 
 
 def test_the_analog_estimator_keeps_vacuum_positive(fw):
     walkers = 'walkers={model="free",estimator="analog",step=0.002,diffusivity=1,count=20,ticks=50}'
-    result = fw.slab(walkers, "grid.cells=12", "time.end=0.02", "initial.concentration=x<0.3", "boundary.x_max={transfer=3,ambient=0.1}")
+    result = fw.slab(
+        walkers,
+        "grid.cells=12",
+        "time.end=0.02",
+        "initial.concentration=x<0.3",
+        "boundary.x_max={transfer=3,ambient=0.1}",
+    )
     assert result["concentration"].min() >= 0
     assert result["amount"] == approx(result["replicas/amount"].mean(0))
     assert_conserved(result)
@@ -178,16 +213,26 @@ def test_the_analog_estimator_keeps_vacuum_positive(fw):
 def test_a_driven_gas_stays_within_its_sites(fw, velocity):
     grid = "grid={cells=[20,3],length=[1,1]}"
     result = fw.slab(GAS, grid, f"walkers.velocity=[{velocity},0]", "initial.concentration=1")
-    assert 0 <= result["concentration"].min() < 1e-6 and 2 - 1e-6 < result["concentration"].max() <= 2
+    assert (
+        0 <= result["concentration"].min() < 1e-6 and 2 - 1e-6 < result["concentration"].max() <= 2
+    )
     assert_conserved(result)
 
 
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("mode", [STEADY, "time={end=0.02,frames=1}"])
 def test_the_couplings_of_a_gas_agree(fw, mode):
-    settings = (GAS, mode, "grid.cells=12", "initial.concentration=1.8-1.6*x", "sampling.replicas=16")
+    settings = (
+        GAS,
+        mode,
+        "grid.cells=12",
+        "initial.concentration=1.8-1.6*x",
+        "sampling.replicas=16",
+    )
     settings += ("boundary={x_min={value=1.8},x_max={value=0.2}}", "sampling.tolerance=0.003")
-    table, fresh = (fw.slab(*settings, f"sampling.coupling={way}") for way in ("tabulated", "concurrent"))
+    table, fresh = (
+        fw.slab(*settings, f"sampling.coupling={way}") for way in ("tabulated", "concurrent")
+    )
     error = np.hypot(table["inflow_x_min_error"][-1], fresh["inflow_x_min_error"][-1])
     assert fresh["inflow_x_min"][-1] == approx(table["inflow_x_min"][-1], abs=4 * error)
     assert 0 < error < 0.003 * table["inflow_x_min"][-1]
@@ -202,7 +247,12 @@ def test_a_very_dilute_gas_with_traps(fw):
 
 @pytest.mark.unsanitized
 def test_a_field_is_as_wrong_as_its_error_bars_say(fw):
-    settings = ("grid.cells=16", "time.max_step=0.005", "sampling.tolerance=0.03", "sampling.replicas=16")
+    settings = (
+        "grid.cells=16",
+        "time.max_step=0.005",
+        "sampling.tolerance=0.03",
+        "sampling.replicas=16",
+    )
     runs = [fw.example("decay", *settings, f"sampling.seed={seed}") for seed in range(40)]
     exact = 1 + 0.5 * np.exp(-1024 * np.sin(pi / 32) ** 2 * 0.05) * np.cos(pi * runs[0]["x"])
     errors = np.array([run["concentration"][-1] - exact for run in runs])
@@ -214,6 +264,8 @@ def test_a_field_is_as_wrong_as_its_error_bars_say(fw):
 @pytest.mark.parametrize("replicas", [8, 32])
 def test_noise_does_not_bias_a_thousand_faces_in_series(fw, replicas):
     settings = (STEADY, "grid.cells=1000", "boundary={x_min={value=1},x_max={value=0}}")
-    runs = [fw.slab(*settings, f"sampling={{replicas={replicas},seed={seed}}}") for seed in range(16)]
+    runs = [
+        fw.slab(*settings, f"sampling={{replicas={replicas},seed={seed}}}") for seed in range(16)
+    ]
     bias = np.mean([run["inflow_x_min"] - 1 for run in runs])
     assert abs(bias) < np.mean([run["inflow_x_min_error"] for run in runs]) < 4e-4

@@ -18,7 +18,11 @@ from pytest import approx
 SLOW = sets("time.frames=100", "time.max_step=1e-4", "sampling.tolerance=0.02")
 CASES = {
     "free": [EXAMPLES / "decay.toml", *SLOW],
-    "gas": [EXAMPLES / "crowded-front.toml", *SLOW, *sets("walkers.interaction=0.2", "grid.cells=50", "sampling.tolerance=0.05")],
+    "gas": [
+        EXAMPLES / "crowded-front.toml",
+        *SLOW,
+        *sets("walkers.interaction=0.2", "grid.cells=50", "sampling.tolerance=0.05"),
+    ],
     "analog": [EXAMPLES / "analog.toml", *SLOW, *sets("walkers.ticks=20", "walkers.count=40")],
 }
 
@@ -38,7 +42,8 @@ def interrupt(fw, words, number=signal.SIGTERM, after=5):
 
 
 @pytest.mark.parametrize(
-    ("name", "number"), list(zip(CASES, (signal.SIGTERM, signal.SIGINT, signal.SIGUSR1), strict=True))
+    ("name", "number"),
+    list(zip(CASES, (signal.SIGTERM, signal.SIGINT, signal.SIGUSR1), strict=True)),
 )
 def test_a_signal_leaves_a_checkpoint_that_continues_bit_for_bit(fw, name, number):
     fw("run", *CASES[name], "-o", "whole.h5")

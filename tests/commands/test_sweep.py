@@ -12,7 +12,10 @@ from pytest import approx
 
 REACTION = EXAMPLES / "reaction-sweep.toml"
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n"]
-SLOW = SLAB + '[initial]\nconcentration = "x"\n[sweep]\nsampling.seed = [1, 2, 3]\ntime.max_step = [4e-4]'
+SLOW = (
+    SLAB
+    + '[initial]\nconcentration = "x"\n[sweep]\nsampling.seed = [1, 2, 3]\ntime.max_step = [4e-4]'
+)
 
 
 def table(folder):
@@ -43,7 +46,9 @@ def test_the_example_meets_its_header_however_it_is_run(fw):
     with xr.open_dataset("one/sweep.h5") as data:
         d, k = data["walkers.diffusivity"].values, data["constants.k"].values
         assert list(k) == [0.25, 1, 4, 16] * 3 and list(d[::4]) == [0.5, 1, 2]
-        assert data["inflow_x_min"].values == approx(np.sqrt(k * d) * np.tanh(np.sqrt(k / d)), rel=0.02)
+        assert data["inflow_x_min"].values == approx(
+            np.sqrt(k * d) * np.tanh(np.sqrt(k / d)), rel=0.02
+        )
         assert [float(row["inflow_x_min"]) for row in table("one")] == list(data["inflow_x_min"])
     single = fw.run(REACTION, "walkers.diffusivity=2", "constants.k=1")
     assert_same(single, load("one/point-0009.h5"))
@@ -75,7 +80,12 @@ def test_a_failed_point_is_recorded_and_text_stays_text(fw):
         ('"constants.k" = [1]', "no such constant"),
         ('"time.end" = 1', "list"),
         ('"time.end" = { from = 0, to = 1, count = 3, spacing = "log" }', "zero"),
-        ("".join(f'"{key}" = {{from=1,to=2,count=1000}}\n' for key in ("time.end", "grid.length")), "at most"),
+        (
+            "".join(
+                f'"{key}" = {{from=1,to=2,count=1000}}\n' for key in ("time.end", "grid.length")
+            ),
+            "at most",
+        ),
     ],
 )
 def test_every_point_is_validated_first(fw, sweep, message):

@@ -66,10 +66,10 @@ struct Model {
   u64 known_steps;
 };
 
-const std::map<std::string, Model> models{{"colour", {colour, 0, 0}},
-                                          {"analog", {analog, 0, 0}},
-                                          {"porous", {porous, 0, 0}},
-                                          {"lattice_gas", {lattice_gas, 0, 0}}};
+const std::map<std::string, Model> models{{"colour", {colour, 405790858, 14246400}},
+                                          {"analog", {analog, 735790937, 329761}},
+                                          {"porous", {porous, 502206689, 2400132}},
+                                          {"lattice_gas", {lattice_gas, 1049887502, 1294336}}};
 
 class Conformance : public testing::TestWithParam<std::string> {
  protected:

@@ -22,7 +22,7 @@ inline std::unique_ptr<Engine> seeded(u64 seed, const EngineOptions& options = {
 inline testing::AssertionResult agrees(const Estimate& estimate, double truth,
                                        double largest_error) {
   if (std::abs(estimate.value - truth) <= 4 * estimate.error + 1e-12 * std::abs(truth) &&
-      estimate.error <= largest_error * std::abs(truth)) {
+      estimate.error <= largest_error * std::abs(estimate.value)) {
     return testing::AssertionSuccess();
   }
   return testing::AssertionFailure()

@@ -24,7 +24,9 @@ def test_reference(fw, row):
         "interaction={interaction},traps={{fraction={trap_fraction},depth={trap_depth}}}}}"
     ).format(**row)
     settings = sets(walkers, "sampling.tolerance=0.003", f"sampling.seed={ROWS.index(row)}")
-    (measured,) = fw.json("flux", fw.case(), "--concentration", row["concentration"], *settings)["results"]
+    (measured,) = fw.json("flux", fw.case(), "--concentration", row["concentration"], *settings)[
+        "results"
+    ]
     assert measured["converged"]
     for name in ("diffusivity", "mobility"):
         truth, error = float(row[name]), measured[f"{name}_error"]
