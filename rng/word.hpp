@@ -36,9 +36,12 @@ FLUXWALK_INLINE bool any(bool condition) { return condition; }
 FLUXWALK_INLINE u32 gather(const u32* table, u32 index) { return table[index]; }
 
 FLUXWALK_INLINE void multiply_wide(u32 a, u32 b, u32& high, u32& low) {
-  const u64 product = u64{a} * b;
-  high = static_cast<u32>(product >> 32);
-  low = static_cast<u32>(product);
+#ifdef __CUDA_ARCH__
+  high = __umulhi(a, b);  // Given the product, nvcc would do what follows in 64 bits too.
+#else
+  high = static_cast<u32>(u64{a} * b >> 32);
+#endif
+  low = a * b;
 }
 
 FLUXWALK_INLINE u32 count_bits(u32 word) {

@@ -6,48 +6,32 @@ namespace {
 
 constexpr u32 block_size = 64;
 
-using State = curandStatePhilox4_32_10_t;
-
-__global__ void seed_states(State* states) {
-  const u32 thread = blockIdx.x * blockDim.x + threadIdx.x;
-  curand_init(1, thread, 0, &states[thread]);
-}
-
 /// A thread's own box is in shared memory, padded so that the threads start in different banks.
-template <class Baseline, bool Persistent>
-__global__ void baseline_kernel(Baseline baseline, u32 steps, State* states,
+template <class Baseline>
+__global__ void baseline_kernel(Baseline baseline, u32 steps,
                                 const std::uint8_t* __restrict__ shared, u32* results) {
   constexpr std::size_t pitch = Baseline::bytes_per_thread + 4;
   __shared__ std::uint8_t own[block_size * pitch];
   const u32 thread = blockIdx.x * blockDim.x + threadIdx.x;
-  State state;
-  if constexpr (Persistent) {
-    state = states[thread];
-  } else {
-    curand_init(1, thread, 0, &state);
-  }
+  curandStatePhilox4_32_10_t state;
+  curand_init(1, thread, 0, &state);
   const auto uniform = [&] { return curand_uniform(&state); };
   results[thread] = baseline(uniform, steps, shared, own + threadIdx.x * pitch);
-  if constexpr (Persistent) states[thread] = state;
 }
 
 }  // namespace
 
 template <class Baseline>
 double run_baseline_on_gpu(DeviceContext& context, const Baseline& baseline, u32 steps,
-                           const std::vector<std::uint8_t>& shared, bool persistent) {
+                           const std::vector<std::uint8_t>& shared) {
   DeviceContext::Resources& device = context.resources();
   int multiprocessors = 0;
   check_cuda(
       cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device.device));
   const u32 threads = 2048 * multiprocessors;
   u32* results = device.lane_tallies.reserve<u32>(threads);
-  State* states = device.box_tallies.reserve<State>(threads);
-  seed_states<<<threads / block_size, block_size, 0, device.stream.get()>>>(states);
-  const auto kernel =
-      persistent ? baseline_kernel<Baseline, true> : baseline_kernel<Baseline, false>;
-  kernel<<<threads / block_size, block_size, 0, device.stream.get()>>>(
-      baseline, steps, states, device.upload(device.boxes, shared.data(), shared.size()), results);
+  baseline_kernel<<<threads / block_size, block_size, 0, device.stream.get()>>>(
+      baseline, steps, device.upload(device.boxes, shared.data(), shared.size()), results);
   check_cuda(cudaGetLastError());
   u32 first = 0;
   device.download(&first, results, 1);
@@ -55,9 +39,8 @@ double run_baseline_on_gpu(DeviceContext& context, const Baseline& baseline, u32
 }
 
 using Bytes = std::vector<std::uint8_t>;
-template double run_baseline_on_gpu(DeviceContext&, const FreeBaseline&, u32, const Bytes&, bool);
-template double run_baseline_on_gpu(DeviceContext&, const PorousBaseline&, u32, const Bytes&, bool);
-template double run_baseline_on_gpu(DeviceContext&, const LatticeGasBaseline&, u32, const Bytes&,
-                                    bool);
+template double run_baseline_on_gpu(DeviceContext&, const FreeBaseline&, u32, const Bytes&);
+template double run_baseline_on_gpu(DeviceContext&, const PorousBaseline&, u32, const Bytes&);
+template double run_baseline_on_gpu(DeviceContext&, const LatticeGasBaseline&, u32, const Bytes&);
 
 }  // namespace fluxwalk

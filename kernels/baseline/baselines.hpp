@@ -112,14 +112,13 @@ struct LatticeGasBaseline {
 };
 
 /// Runs enough threads to fill the engine's first GPU, or its CPU threads, for `steps` steps each.
-/// Returns the steps of all of them. On a GPU, a `persistent` cuRAND state is loaded and stored, as
-/// a solver's must be. One that is seeded inside the kernel lets the compiler unroll the generator.
+/// Returns the steps of all of them.
 template <class Baseline>
 double run_baseline(Engine& engine, const Baseline& baseline, u32 steps,
-                    const std::vector<std::uint8_t>& shared, bool persistent);
+                    const std::vector<std::uint8_t>& shared);
 
 template <class Baseline>
 double run_baseline_on_gpu(DeviceContext& context, const Baseline& baseline, u32 steps,
-                           const std::vector<std::uint8_t>& shared, bool persistent);
+                           const std::vector<std::uint8_t>& shared);
 
 }  // namespace fluxwalk

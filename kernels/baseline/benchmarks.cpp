@@ -34,15 +34,12 @@ double counted_rate(Engine& engine, double seconds, double size, Measure measure
 }
 
 template <class Baseline>
-BaselineRates baseline_rates(Engine& engine, double seconds, const Baseline& baseline,
-                             const std::vector<std::uint8_t>& shared = {}) {
+double baseline_rate(Engine& engine, double seconds, const Baseline& baseline,
+                     const std::vector<std::uint8_t>& shared = {}) {
   const auto gpus = static_cast<double>(std::max<std::size_t>(1, engine.devices().size()));
-  const auto rate = [&](bool persistent) {
-    return gpus * rate_of(seconds, 1024, [&](double steps) {
-             return run_baseline(engine, baseline, static_cast<u32>(steps), shared, persistent);
-           });
-  };
-  return {rate(true), engine.on_gpu() ? rate(false) : std::nan("")};
+  return gpus * rate_of(seconds, 1024, [&](double steps) {
+           return run_baseline(engine, baseline, static_cast<u32>(steps), shared);
+         });
 }
 
 double colour_rate(Engine& engine, double seconds) {
@@ -94,7 +91,7 @@ double lattice_gas_rate(Engine& engine, double seconds, const Gas& gas) {
 }  // namespace
 
 std::vector<Benchmark> run_benchmarks(Engine& engine, const Voxels& image, double seconds) {
-  const BaselineRates free = baseline_rates(engine, seconds, FreeBaseline{1e-3F, 1e-6F, 1});
+  const double free = baseline_rate(engine, seconds, FreeBaseline{1e-3F, 1e-6F, 1});
   const PorousBaseline porous{static_cast<int>(image.shape[0]), static_cast<int>(image.shape[1]),
                               static_cast<int>(image.shape[2])};
   const Gas gas{.dimensions = 3, .interaction = 0.5};
@@ -105,9 +102,9 @@ std::vector<Benchmark> run_benchmarks(Engine& engine, const Voxels& image, doubl
   return {{"free", colour_rate(engine, seconds), free},
           {"analog", analog_rate(engine, seconds), free},
           {"porous", porous_rate(engine, 4 * seconds, image),
-           baseline_rates(engine, seconds, porous, image.phase)},
+           baseline_rate(engine, seconds, porous, image.phase)},
           {"lattice-gas", lattice_gas_rate(engine, seconds, gas),
-           baseline_rates(engine, seconds, lattice)}};
+           baseline_rate(engine, seconds, lattice)}};
 }
 
 }  // namespace fluxwalk

@@ -8,16 +8,11 @@
 
 namespace fluxwalk {
 
-struct BaselineRates {
-  double persistent;  ///< with generator states that outlive the launch
-  double reseeded;    ///< on a GPU, with states seeded inside the kernel; else NaN
-};
-
 /// Rates are in walker steps a second.
 struct Benchmark {
   std::string name;
   double rate;
-  BaselineRates baseline;
+  double baseline_rate;
 };
 
 /// Times each model, through the code that `run` uses, beside its baseline. Each measurement grows

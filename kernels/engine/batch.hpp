@@ -4,7 +4,6 @@
 //   Box       what one box has of its own; empty if its number says it all
 //   Tally     the integers that one lane reports
 //   summed    whether a box has several lanes, whose tallies add up
-//   gpu_registers  the most that a GPU thread should take, which sets how many are resident
 // and one of
 //   run<W>(share, generator, lane)               for lanes that never meet, `width_of<W>` at once
 //   run<W>(share, generator, box, team, memory)  for a team of lanes that share a box's memory

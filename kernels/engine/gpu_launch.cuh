@@ -16,6 +16,7 @@
 namespace fluxwalk {
 
 inline constexpr u32 threads_per_block = 128;
+inline constexpr u32 registers_per_thread = 64;  ///< Fewer spill, and more leave too few threads.
 
 /// A block is a team, and a thread one member.
 struct GpuTeam {
@@ -26,11 +27,18 @@ struct GpuTeam {
   __device__ static void meet() { __syncthreads(); }
 
   __device__ i64 sum(i64 value) const {
+#if __CUDA_ARCH__ >= 800
+    // One instruction sums 32 bits across a warp. The values have fewer than 48.
+    value = (i64{__reduce_add_sync(~0U, static_cast<int>(value >> 24))} << 24) +
+            __reduce_add_sync(~0U, static_cast<int>(value & 0xffffff));
+#else
     for (int offset = 16; offset > 0; offset /= 2) value += __shfl_xor_sync(~0U, value, offset);
+#endif
     if (stride == 32) return value;
     if (first % 32 == 0) partial_sums[first / 32] = value;
     meet();
     value = 0;
+#pragma unroll 1
     for (u32 warp = 0; warp < stride / 32; ++warp) value += partial_sums[warp];
     meet();
     return value;
@@ -41,14 +49,8 @@ template <class Walk>
 inline constexpr u32 largest_block = TeamWalk<Walk> ? 256 : threads_per_block;
 
 /// Asking for enough blocks to share out a multiprocessor's 65536 registers limits each thread's.
-/// Every architecture holds 1024 threads there, and all but sm_75 hold 1536.
 template <class Walk>
-inline constexpr u32 resident_blocks =
-#if __CUDA_ARCH__ == 750
-    1024 / largest_block<Walk>;
-#else
-    65536 / Walk::gpu_registers / largest_block<Walk>;
-#endif
+inline constexpr u32 resident_blocks = 65536 / registers_per_thread / largest_block<Walk>;
 
 template <class Walk>
 __global__ void __launch_bounds__(largest_block<Walk>, resident_blocks<Walk>)

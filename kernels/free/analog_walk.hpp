@@ -13,7 +13,6 @@ struct AnalogWalk {
   /// A buffer's first steps come from the bits of one word, so a fuller one is split among lanes.
   static constexpr u32 fullest_buffer = 30;
   static constexpr u32 ticks_per_draw = 24;
-  static constexpr u32 gpu_registers = 64;
 
   struct Settings {
     u32 count;  ///< walkers at the start

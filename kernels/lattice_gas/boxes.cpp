@@ -14,10 +14,13 @@ constexpr double weight_of_rate_bound = 0x1p26;
 template <class Probability>
 Walk::Chances chances(Probability probability) {
   Walk::Chances planes{};
-  for (u32 kind = 0; kind < Walk::kinds; ++kind) {
-    const u32 threshold = threshold_of(probability(kind));
-    for (u32 plane = 0; plane < 32; ++plane)
-      planes[plane].kind[kind] = 0 - (threshold << plane >> 31);
+  std::array<u32, Walk::kinds> thresholds{};
+  for (u32 kind = 0; kind < Walk::kinds; ++kind) thresholds[kind] = threshold_of(probability(kind));
+  for (u32 plane = 0; plane < 32; ++plane) {
+    const auto mask = [&](u32 kind) { return 0 - (thresholds[kind] << plane >> 31); };
+    for (u32 kind = 0; kind < Walk::kinds; kind += 4) {
+      planes[plane].fours[kind / 4] = {mask(kind), mask(kind + 1), mask(kind + 2), mask(kind + 3)};
+    }
   }
   return planes;
 }
@@ -75,8 +78,8 @@ void GasBoxes::lay_out_helix() {
   };
   const auto reach = [&](i64 site) {
     site = (site + volume) % volume;
-    return static_cast<u32>((site % count * 2 * words + site / count % words) << 5 |
-                            site / count / words);
+    return Walk::Reach{static_cast<u32>(site % count * 2 * words + site / count % words),
+                       static_cast<u32>(site / count / words)};
   };
   for (u32 k = 0; k < classes(); ++k) {
     for (u32 e = 0; e < 2 * gas_.dimensions; ++e) {

@@ -20,19 +20,41 @@ namespace fluxwalk {
 /// is a plain offset and a rotation.
 struct LatticeGasWalk {
   static constexpr bool summed = false;
-  static constexpr u32 gpu_registers = 64;
+
   static constexpr u32 most_words = 256;
   static constexpr u32 most_memory_words = 15 * 2 * most_words;
   static constexpr u32 windows = 16;
   /// A site's kind is its occupied neighbours, plus 8 on a trap.
   static constexpr u32 kinds = 16;
 
-  /// Where a neighbour's word is: offset << 5 | rotation.
-  using Reach = u32;
+  /// Where a neighbour's word is.
+  struct alignas(8) Reach {
+    u32 offset;
+    u32 rotation;
+  };
 
   /// A probability for each kind, as 32 bit planes from the highest: all ones or all zeros.
-  struct alignas(16) Plane {
-    std::array<u32, kinds> kind;
+  struct Plane {
+    /// A GPU loads these four in one instruction.
+    struct alignas(16) Four {
+      u32 a, b, c, d;
+    };
+    std::array<Four, kinds / 4> fours;
+
+    /// The union of the `sites` whose kind, from `4 first` on, has this plane set.
+    template <u32 Count, class Sites>
+    [[nodiscard]] FLUXWALK_INLINE auto select(u32 first, const Sites& sites) const {
+      typename Sites::value_type set{};
+      FLUXWALK_UNROLL
+      for (u32 n = 0; n < Count; n += 4) {
+        const Four four = fours[first + n / 4];
+        set |= sites[n] & four.a;
+        if (n + 1 < Count) set |= sites[n + 1] & four.b;
+        if (n + 2 < Count) set |= sites[n + 2] & four.c;
+        if (n + 3 < Count) set |= sites[n + 3] & four.d;
+      }
+      return set;
+    }
   };
   using Chances = std::array<Plane, 32>;
 
@@ -99,7 +121,7 @@ struct LatticeGasWalk {
           write(row(occupied_, k), q, W{});
           if constexpr (Traps) {
             write(row(traps_, k), q, flip_coins(q, ~W{}, [&](u32 plane) {
-                    return broadcast<W>(rules_.trap[plane].kind[0]);
+                    return broadcast<W>(rules_.trap[plane].fours[0].a);
                   }));
           }
         }
@@ -115,7 +137,7 @@ struct LatticeGasWalk {
           for (u32 q = team_.first; q < words_; q += team_.stride) {
             const Counted with = count(neighbours(k, q));
             const W trap = Traps ? own(traps_, k, q) : W{};
-            write(row(occupied_, k), q, decide(q, ~W{}, with, trap, bath));
+            write(row(occupied_, k), q, decide<classes>(q, ~W{}, with, trap, bath));
             if (sweep < box_.settling_sweeps) continue;
             FLUXWALK_UNROLL
             for (u32 n = 0; n < classes; ++n) {
@@ -196,7 +218,7 @@ struct LatticeGasWalk {
     FLUXWALK_INLINE W own(u32* lattice, u32 k, u32 q) const { return load(row(lattice, k) + q); }
 
     FLUXWALK_INLINE static W read(const u32* lattice, Reach reach, u32 q) {
-      return rotate(load(lattice + (reach >> 5) + q), reach);
+      return rotate(load(lattice + q + reach.offset), reach.rotation);
     }
 
     FLUXWALK_INLINE void write(u32* of_class, u32 q, W word) const {
@@ -259,18 +281,14 @@ struct LatticeGasWalk {
       return below;
     }
 
+    /// For sites with fewer than `Count` neighbours.
+    template <u32 Count>
     [[nodiscard]] FLUXWALK_INLINE W decide(u32 q, W open, const Counted& with, W trap,
                                            const Chances& chances) const {
       return flip_coins(q, open, [&](u32 index) {
-        const Plane& plane = chances[index];
-        W on_plain{};
-        W on_trap{};
-        FLUXWALK_UNROLL
-        for (u32 n = 0; n < classes; ++n) {
-          on_plain |= with[n] & plane.kind[n];
-          if constexpr (Traps) on_trap |= with[n] & plane.kind[8 + n];
-        }
-        return (on_plain & ~trap) | (on_trap & trap);
+        const W on_plain = chances[index].template select<Count>(0, with);
+        return Traps ? (on_plain & ~trap) | (chances[index].template select<Count>(2, with) & trap)
+                     : on_plain;
       });
     }
 
@@ -300,11 +318,12 @@ struct LatticeGasWalk {
         }
         const W trap =
             Traps ? (here & own(traps_, k, q)) | (~here & read(traps_, partner, q)) : W{};
-        write(swapped_, q, decide(q, here ^ there, count(around), trap, rules_.hop));
+        write(swapped_, q, decide<directions>(q, here ^ there, count(around), trap, rules_.hop));
       }
       team_.meet();
       const u32 partner_class = (k + axis + 1) % classes;
-      const Reach back = rules_.neighbour[partner_class][2 * axis] - ((2 * words_ * k) << 5);
+      Reach back = rules_.neighbour[partner_class][2 * axis];
+      back.offset -= 2 * words_ * k;
       for (u32 q = team_.first; q < words_; q += team_.stride) {
         write(row(occupied_, k), q, own(occupied_, k, q) ^ load(swapped_ + q));
         write(row(occupied_, partner_class), q,

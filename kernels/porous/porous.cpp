@@ -13,11 +13,11 @@ constexpr double steps_per_chunk = PorousWalk::steps_per_chunk + 1;
 
 /// With fewer walkers than this left for each host thread, a round is one long chain of dependent
 /// steps, which a CPU core takes faster than a GPU does. The tallies are the same.
-constexpr std::size_t few_walkers = 32;
+constexpr std::size_t few_walkers = 64;
 
 /// About what a large GPU holds at once. More would wait for a second wave, and lengthen the
 /// finish.
-constexpr double lanes_in_all = 196608;
+constexpr double lanes_in_all = 131072;
 
 /// The transmissions that give the tolerance, and leave no replica without any.
 double transmissions_for(const Sampling& sampling, double transmitted_share) {

@@ -15,7 +15,7 @@ namespace fluxwalk {
 /// the walk's axis. A `local` of zero means that the lane has no walker.
 struct PorousWalk {
   static constexpr bool summed = false;
-  static constexpr u32 gpu_registers = 40;
+
   static constexpr u32 present = 0x40;
   static constexpr u32 depth_shift = 8;
   static constexpr u32 steps_per_chunk = 16;
@@ -144,7 +144,7 @@ struct PorousWalk {
         // A GPU pays for each lane's load, so the brick stays in a register.
         if (in_brick != held_brick_) held_bits_ = reinterpret_cast<const u64*>(image_)[in_brick];
         held_brick_ = in_brick;
-        return static_cast<u32>(held_bits_ >> (at & 63)) & 1;
+        return static_cast<u32>((at & 32) != 0 ? held_bits_ >> 32 : held_bits_) >> (at & 31) & 1;
       }
     }
 

@@ -12,22 +12,17 @@ int bench_command(const Arguments& arguments) {
   const std::unique_ptr<Engine> engine = start_engine(arguments.backend);
   std::vector<Row> rows;
   std::vector<std::vector<std::string>> lines{{"kernel", "steps/s", "baseline", "ratio"}};
-  if (engine->on_gpu()) lines[0].insert(lines[0].end(), {"reseeded baseline", "ratio"});
+
   for (const Benchmark& one :
        run_benchmarks(*engine, sphere_pack({256, 256, 256}, 10, 0.45, 1), 0.4)) {
-    const double ratio = one.rate / one.baseline.persistent;
+    const double ratio = one.rate / one.baseline_rate;
     rows.push_back({{{"name", one.name},
                      {"backend", engine->backend()},
                      {"rate", one.rate},
-                     {"baseline_rate", one.baseline.persistent},
-                     {"ratio", ratio},
-                     {"reseeded_baseline_rate", one.baseline.reseeded}}});
+                     {"baseline_rate", one.baseline_rate},
+                     {"ratio", ratio}}});
     lines.push_back({one.name, fmt::format("{:.3g}", one.rate),
-                     fmt::format("{:.3g}", one.baseline.persistent), fmt::format("{:.1f}", ratio)});
-    if (!engine->on_gpu()) continue;
-    lines.back().insert(lines.back().end(),
-                        {fmt::format("{:.3g}", one.baseline.reseeded),
-                         fmt::format("{:.1f}", one.rate / one.baseline.reseeded)});
+                     fmt::format("{:.3g}", one.baseline_rate), fmt::format("{:.1f}", ratio)});
   }
   std::cout << (arguments.format == Format::json
                     ? to_json({{{"device", engine->description()}}}, {{"results", rows}})
