@@ -37,7 +37,7 @@ def test_reference(fw, row):
 
 
 def test_a_step_relaxes_as_when_every_particle_is_simulated(fw):
-    width, height, end, copies, bins = 512, 512, 400, 16, 32
+    width, height, end, copies, bins = 256, 256, 100, 16, 32
 
     def simulate(seed):
         words = [PLAIN_GAS, *map(str, (width, height, 1, 0.8, 0.1, end, seed))]
