@@ -1,5 +1,6 @@
 // A lattice gas without any multiscale idea: every particle of a 2D lattice, in continuous time.
-// Its ends along x are closed, and y is periodic. It starts as a step, and prints the occupancy of
+// Both axes are periodic, because walls would draw a layer of repelling particles.
+// It starts as a step, and prints the occupancy of
 // each column at the end, and then its hop attempts.
 //   plain_gas WIDTH HEIGHT INTERACTION LEFT RIGHT TIME SEED
 
@@ -20,10 +21,12 @@ class Lattice {
         height_(height),
         interaction_(interaction),
         generator_(seed),
-        sites_(static_cast<std::size_t>((width + 2) * height)) {}
+        sites_(static_cast<std::size_t>(width * height)) {}
 
   /// Fills columns `first` to `end` - 1, and shuffles them to equilibrium by Metropolis swaps.
   void fill(int first, int end, double occupancy) {
+    first_ = first;
+    end_ = end;
     const int count = (end - first) * height_;
     const auto anywhere = [&] { return Site{first + below(end - first), below(height_)}; };
     const std::size_t own = particles_.size();
@@ -43,6 +46,8 @@ class Lattice {
 
   /// Each particle tries each direction at the highest rate, and succeeds in proportion to its own.
   long run(double time) {
+    first_ = 0;
+    end_ = width_;
     std::array<double, 5> share{};
     for (std::size_t n = 0; n < share.size(); ++n)
       share[n] = std::exp(interaction_ * (static_cast<double>(n) - 3));
@@ -52,7 +57,7 @@ class Lattice {
       const int choice = below(4 * static_cast<int>(particles_.size()));
       Site& particle = particles_[static_cast<std::size_t>(choice / 4)];
       const Site target = beside(particle, choice % 4);
-      if (target.x < 0 || target.x == width_ || at(target) != 0) continue;
+      if (at(target) != 0) continue;
       if (uniform() >= share[static_cast<std::size_t>(neighbours(particle))]) continue;
       at(particle) = 0;
       at(particle = target) = 1;
@@ -77,11 +82,12 @@ class Lattice {
   double uniform() { return static_cast<double>(generator_() >> 11) * 0x1p-53; }
   int below(int limit) { return static_cast<int>(uniform() * limit); }
   unsigned char& at(const Site& site) {
-    return sites_[static_cast<unsigned>((site.x + 1) * height_ + site.y)];
+    return sites_[static_cast<unsigned>(site.x * height_ + site.y)];
   }
 
   [[nodiscard]] Site beside(const Site& site, int direction) const {
-    if (direction < 2) return {site.x + 2 * direction - 1, site.y};
+    if (direction == 0) return {site.x == first_ ? end_ - 1 : site.x - 1, site.y};
+    if (direction == 1) return {site.x + 1 == end_ ? first_ : site.x + 1, site.y};
     if (direction == 2) return {site.x, site.y == 0 ? height_ - 1 : site.y - 1};
     return {site.x, site.y + 1 == height_ ? 0 : site.y + 1};
   }
@@ -92,6 +98,8 @@ class Lattice {
 
   int width_;
   int height_;
+  int first_ = 0;  ///< x wraps round within these columns
+  int end_ = 0;
   double interaction_;
   std::mt19937_64 generator_;
   std::vector<unsigned char> sites_;

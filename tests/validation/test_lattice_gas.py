@@ -55,6 +55,7 @@ def test_a_step_relaxes_as_when_every_particle_is_simulated(fw):
         f"grid={{cells={width},length={width}}}",
         f"time={{end={end},frames=1,tolerance=1e-5}}",
         f"initial.concentration=x < {width // 2} ? 0.8 : 0.1",
+        "boundary.x=periodic",
         "sampling.tolerance=0.003",
     )
     field = result["concentration"][-1]
