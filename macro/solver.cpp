@@ -99,7 +99,9 @@ void Solver::begin() {
   system_.closure.begin_step(crew_.states(0, state_.solutions));
   const bool stopped = schedule_.stop && schedule_.stop(0, survey(system_, crew_, moment));
   if (stopped)
-    listener_.warning("time.stop is true at t = 0, so the run ends with its first frame");
+    listener_.warning(
+        "time.stop is true at t = 0, so the run ends with its first frame; if it tests a surface "
+        "value, the cells there may be too thick for the flux");
   deliver(0, moment);
   state_.stopped = stopped;
   state_.frames = 1;
@@ -159,7 +161,11 @@ Interval Solver::locate_stop(const StepControl& control, Interval interval) {
   for (int halving = 0; halving < 60; ++halving) {
     if (interval.length - before <= 1e-7 * (state_.time + interval.length)) break;
     const Interval trial = control.shortened((before + interval.length) / 2);
-    stepper_.attempt(trial, state_.solutions);
+    try {
+      stepper_.attempt(trial, state_.solutions);
+    } catch (const Setback&) {
+      break;  // The last interval that worked is the nearest known.
+    }
     if (stops(trial)) {
       interval = trial;
     } else {

@@ -65,11 +65,13 @@ bool settle(const System& system, std::size_t solution, Worker& worker,
   int unbalanced = 0;
   std::size_t restless_cell = 0;
 
-  for (int iteration = 0, setbacks = 0; iteration < 3000; ++iteration) {
+  // Steps that a growing source cuts short gain little each, so they count for less.
+  for (int effort = 0, setbacks = 0; effort < 300000;
+       effort += times.anchored && times.limit < times.slowest ? 1 : 100) {
     // Without any timescale nothing responds to anything, and any step will do.
     const double step =
         caution * std::min(times.slowest > 0 ? 1e3 * times.slowest : 1, times.limit);
-    if (iteration > 0) worker.stage = concentration;
+    if (effort > 0) worker.stage = concentration;
     try {
       worker.newton->solve({solution, 0, step, concentration, highest}, worker.stage);
     } catch (const Setback& setback) {

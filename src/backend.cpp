@@ -44,8 +44,7 @@ std::vector<int> usable_devices(const BackendOptions& options, std::string& reas
 
 std::unique_ptr<Engine> start_engine(const BackendOptions& options) {
   std::string reason;
-  EngineOptions chosen{usable_devices(options, reason),
-                       options.threads > 0 ? options.threads : usable_cores()};
+  EngineOptions chosen{usable_devices(options, reason), options.thread_count()};
   if (options.devices.empty() && !chosen.devices.empty()) chosen.devices = {0};
   std::unique_ptr<Engine> engine;
   try {

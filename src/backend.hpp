@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/machine.hpp"
 #include "kernels/engine/engine.hpp"
 #include "rng/cuda_status.hpp"
 
@@ -15,6 +16,7 @@ struct BackendOptions {
   std::vector<int> devices;
   std::size_t threads = 0;  ///< 0 for all that the process may use
 
+  [[nodiscard]] std::size_t thread_count() const { return threads > 0 ? threads : usable_cores(); }
   [[nodiscard]] bool insists_on_gpu() const { return backend == "cuda" || !devices.empty(); }
 };
 

@@ -4,6 +4,7 @@
 //   Box       what one box has of its own; empty if its number says it all
 //   Tally     the integers that one lane reports
 //   summed    whether a box has several lanes, whose tallies add up
+//   gpu_registers  for a GPU thread; fewer would spill, and more leave too few threads
 // and one of
 //   run<W>(share, generator, lane)               for lanes that never meet, `width_of<W>` at once
 //   run<W>(share, generator, box, team, memory)  for a team of lanes that share a box's memory

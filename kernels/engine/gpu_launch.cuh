@@ -16,7 +16,13 @@
 namespace fluxwalk {
 
 inline constexpr u32 threads_per_block = 128;
-inline constexpr u32 registers_per_thread = 64;  ///< Fewer spill, and more leave too few threads.
+
+/// That a multiprocessor is sure to hold.
+#if __CUDA_ARCH__ >= 800
+inline constexpr u32 resident_threads = 1536;
+#else
+inline constexpr u32 resident_threads = 1024;
+#endif
 
 /// A block is a team, and a thread one member.
 struct GpuTeam {
@@ -50,7 +56,8 @@ inline constexpr u32 largest_block = TeamWalk<Walk> ? 256 : threads_per_block;
 
 /// Asking for enough blocks to share out a multiprocessor's 65536 registers limits each thread's.
 template <class Walk>
-inline constexpr u32 resident_blocks = 65536 / registers_per_thread / largest_block<Walk>;
+inline constexpr u32 resident_blocks =
+    std::min(65536 / Walk::gpu_registers, resident_threads) / largest_block<Walk>;
 
 template <class Walk>
 __global__ void __launch_bounds__(largest_block<Walk>, resident_blocks<Walk>)

@@ -10,6 +10,7 @@ namespace fluxwalk {
 /// of the two buffers at every `stride`-th tick. Positions are integers in [0, length).
 struct AnalogWalk {
   static constexpr bool summed = true;
+  static constexpr u32 gpu_registers = 64;
   /// A buffer's first steps come from the bits of one word, so a fuller one is split among lanes.
   static constexpr u32 fullest_buffer = 30;
   static constexpr u32 ticks_per_draw = 24;

@@ -13,7 +13,7 @@ struct ColourWalk {
   /// No walker can be transmitted twice in this many ticks, so they share one count of bits.
   static constexpr u32 ticks_per_count = sites;
   static constexpr bool summed = true;
-
+  static constexpr u32 gpu_registers = 64;
   struct Settings {
     u32 ticks;     ///< a multiple of `ticks_per_count`
     u32 replicas;  ///< box b of a batch is replica b % replicas of state b / replicas

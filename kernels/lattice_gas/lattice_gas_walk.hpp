@@ -20,7 +20,7 @@ namespace fluxwalk {
 /// is a plain offset and a rotation.
 struct LatticeGasWalk {
   static constexpr bool summed = false;
-
+  static constexpr u32 gpu_registers = 64;
   static constexpr u32 most_words = 256;
   static constexpr u32 most_memory_words = 15 * 2 * most_words;
   static constexpr u32 windows = 16;

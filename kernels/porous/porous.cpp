@@ -17,7 +17,7 @@ constexpr std::size_t few_walkers = 64;
 
 /// About what a large GPU holds at once. More would wait for a second wave, and lengthen the
 /// finish.
-constexpr double lanes_in_all = 131072;
+constexpr double lanes_in_all = 163840;
 
 /// The transmissions that give the tolerance, and leave no replica without any.
 double transmissions_for(const Sampling& sampling, double transmitted_share) {

@@ -15,7 +15,7 @@ namespace fluxwalk {
 /// the walk's axis. A `local` of zero means that the lane has no walker.
 struct PorousWalk {
   static constexpr bool summed = false;
-
+  static constexpr u32 gpu_registers = 48;
   static constexpr u32 present = 0x40;
   static constexpr u32 depth_shift = 8;
   static constexpr u32 steps_per_chunk = 16;

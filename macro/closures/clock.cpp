@@ -1,15 +1,54 @@
 #include "macro/closures/clock.hpp"
 
-#include <numbers>
+#include <cmath>
 
 #include "macro/setback.hpp"
 
 namespace fluxwalk {
 
+namespace {
+
+/// Simpson's rule, halved where it disagrees with its halves. It finds a threshold or a jump
+/// wherever that lies, so the mean is continuous in the two ends.
+template <class Function>
+class Quadrature {
+ public:
+  explicit Quadrature(const Function& function) : function_(function) {}
+
+  double mean() {
+    constexpr double inset = 1e-10;  // The function may be singular at an end.
+    const std::array values{function_(inset), function_(0.5), function_(1 - inset)};
+    return integral(0, 1, values);
+  }
+
+ private:
+  double integral(double from, double width, const std::array<double, 3>& values) {
+    const std::array low{values[0], function_(from + width / 4), values[1]};
+    const std::array high{values[1], function_(from + 3 * width / 4), values[2]};
+    const auto simpson = [](const std::array<double, 3>& at) {
+      return (at[0] + 4 * at[1] + at[2]) / 6;
+    };
+    const double fine = width * (simpson(low) + simpson(high)) / 2;
+    scale_ = std::max(scale_, fine);
+    if (std::abs(fine - width * simpson(values)) <= 1e-9 * scale_ || width < 1e-9 ||
+        --halvings_left_ < 0)
+      return fine;
+    const double first = integral(from, width / 2, low);
+    return first + integral(from + width / 2, width / 2, high);
+  }
+
+  const Function& function_;
+  double scale_ = 0;
+  int halvings_left_ = 300;
+};
+
+}  // namespace
+
 Clock::Clock(const Grid& grid, const std::vector<Field>& diffusivities,
              const std::vector<std::uint8_t>& materials, std::size_t workers)
     : grid_(grid), materials_(materials), fields_{diffusivities} {
   for (const Field& field : diffusivities) {
+    uses_position_ |= field.uses_position;
     uses_time_ |= field.uses_time;
     uses_concentration_ |= field.uses_concentration;
   }
@@ -30,8 +69,7 @@ double Clock::evaluate(const Query& query, std::size_t cell, const FaceState& st
     return checked(field({position, query.time, concentration}), field.name, cell, 0,
                    std::numeric_limits<double>::infinity());
   };
-  constexpr double gauss_point = (1 - std::numbers::inv_sqrt3) / 2;
-  return field.uses_concentration ? (value(gauss_point) + value(1 - gauss_point)) / 2 : value(0);
+  return field.uses_concentration && state.low != state.high ? Quadrature(value).mean() : value(0);
 }
 
 double Clock::across(const Query& query, const Mesh& mesh, const Link& link,

@@ -24,6 +24,7 @@ class Clock {
   [[nodiscard]] double across(const Query& query, const Mesh& mesh, const Link& link,
                               const FaceState& state) const;
 
+  [[nodiscard]] bool uses_position() const { return uses_position_; }
   [[nodiscard]] bool uses_time() const { return uses_time_; }
   [[nodiscard]] bool uses_concentration() const { return uses_concentration_; }
 
@@ -34,6 +35,7 @@ class Clock {
   std::vector<std::uint8_t> materials_;
   std::vector<std::vector<Field>> fields_;  ///< by worker, then by material
   std::vector<double> cached_;              ///< by cell, if only the position matters
+  bool uses_position_ = false;
   bool uses_time_ = false;
   bool uses_concentration_ = false;
 };

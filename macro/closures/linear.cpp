@@ -111,8 +111,9 @@ inline Weights LinearClosure::weights(const Query& query, std::size_t number,
     return stretch(cell, sites.low, clock_.at(query, cell, state), spacing / 2);
   }
   const double low = clock_.at(query, link.low, state);
-  const double high = clock_.at(query, link.high, state);
-  if (low == high && cell_materials_[link.low] == cell_materials_[link.high]) {
+  const bool alike = cell_materials_[link.low] == cell_materials_[link.high];
+  const double high = alike && !clock_.uses_position() ? low : clock_.at(query, link.high, state);
+  if (alike && low == high) {
     return stretch(link.low, sites.low, low, spacing);
   }
   return stretch(link.low, sites.low, low, spacing / 2)

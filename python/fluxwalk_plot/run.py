@@ -70,7 +70,9 @@ def draw_flows(fields: xr.Dataset, sides: list[str], axes: Axes) -> None:
     axes.legend(fontsize="small")
 
 
-def draw_diffusivity(closure: xr.Dataset, axes: Axes) -> None:
+def draw_diffusivity(closure: xr.Dataset, highest: float, axes: Axes) -> None:
+    if (below := int((closure["concentration"] <= 2 * highest).sum())) > 2:
+        closure = closure.isel(row=slice(below + 1))
     concentration = closure["concentration"]
     curve = bool(concentration.max() > 0)
     names = [
@@ -105,7 +107,9 @@ def draw_run(run: Run) -> Figure:
     if sides and fields.sizes["time"] > 1:
         drawings.append(partial(draw_flows, fields, sides))
     if run.closure is not None:
-        drawings.append(partial(draw_diffusivity, run.closure))
+        drawings.append(
+            partial(draw_diffusivity, run.closure, float(fields["concentration_max"].max()))
+        )
     figure, all_axes = panels(len(drawings))
     for draw, axes in zip(drawings, all_axes, strict=True):
         draw(axes)

@@ -21,7 +21,8 @@ double steps_per_estimate(const Walkers& walkers, const Sampling& sampling) {
     return 2.0 * walkers.analog->count * walkers.analog->ticks * sampling.replicas;
   if (walkers.model == Model::porous) return expected_porous_steps(walkers.passages[0], sampling);
   if (walkers.model == Model::free) return ColourSampler::steps_per_state(sampling);
-  return std::clamp(2000 / (sampling.tolerance * sampling.tolerance), 1e7,
+  const double trapping = 1 + walkers.gas.trap_fraction * std::exp(walkers.gas.trap_depth);
+  return std::clamp(2000 * trapping / (sampling.tolerance * sampling.tolerance), 1e7,
                     std::max(1e7, sampling.max_steps));
 }
 
@@ -96,8 +97,7 @@ int check_command(const Arguments& arguments) {
     if (sweep.empty()) throw;
     sweep += "# The file is not a valid run without its sweep, so this shows the first point.\n";
   }
-  const std::size_t threads =
-      arguments.backend.threads > 0 ? arguments.backend.threads : usable_cores();
+  const std::size_t threads = arguments.backend.thread_count();
   std::cout << fmt::format("# memory: about {}; result file: {}\n",
                            format_bytes(memory_needed(setup, threads) + 2e7),
                            format_bytes(result_bytes(setup.problem)))

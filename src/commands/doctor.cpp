@@ -50,7 +50,7 @@ int doctor_command(const Arguments& arguments) {
                      {"architecture", std::int64_t{gpu.architecture}},
                      {"memory", static_cast<std::int64_t>(gpu.memory)}}});
   }
-  Engine cpu({{}, arguments.backend.threads > 0 ? arguments.backend.threads : usable_cores()});
+  Engine cpu({{}, arguments.backend.thread_count()});
   const SelfTest on_cpu = self_test(cpu);
   std::vector<Row> tests{test_row("cpu", cpu.description(), on_cpu.fault)};
   for (const int device : devices) {

@@ -8,6 +8,7 @@
 #include "src/console.hpp"
 #include "src/io/files.hpp"
 #include "src/io/result_reader.hpp"
+#include "src/parameters/suggest.hpp"
 
 namespace fluxwalk {
 namespace {
@@ -66,9 +67,9 @@ int export_command(const Arguments& arguments) {
     return 0;
   }
   const std::filesystem::path output = output_path(arguments.output, {arguments.input});
-  if (std::filesystem::exists(output) && (h5::is_hdf5(output) || output.extension() == ".toml")) {
-    throw InputError(arguments.output +
-                     " is a result or a parameter file; name a .csv file with -o");
+  if (std::filesystem::exists(output) &&
+      (h5::is_hdf5(output) || lower_case(output.extension()) != ".csv")) {
+    throw InputError(arguments.output + " exists and is not a CSV file; name a .csv file with -o");
   }
   const OutputLock lock(output);
   replace_text_file(output, write);

@@ -83,8 +83,9 @@ Question read_question(const Arguments& arguments, const Case& setup) {
       read_number(arguments.gradient, "--gradient"),
       arguments.axes.empty() ? 0 : static_cast<std::size_t>(arguments.axes[0][0] - 'x')};
   if (walkers.model == Model::porous && question.axis >= walkers.passages.size()) {
-    throw InputError(fmt::format("--axis: the image, or walkers.axes, has no axis along {}",
-                                 axis_names[question.axis]));
+    throw InputError(fmt::format(
+        "--axis names an axis of the grid, and no image axis lies along {}; see walkers.axes",
+        axis_names[question.axis]));
   }
   if (walkers.diffusivity.uses_position || walkers.diffusivity.uses_time)
     warn("walkers.diffusivity is taken at x = y = z = t = 0");

@@ -46,8 +46,7 @@ int pack_command(const Arguments& arguments) {
   require_memory(2 * static_cast<double>(shape[0] * shape[1]) * static_cast<double>(shape[2]),
                  "this image", "lower --shape");
   const Voxels voxels = sphere_pack(shape, arguments.radius, arguments.porosity, arguments.seed);
-  replace_file(output, true,
-               [&](const std::filesystem::path& partial) { write_tiff(partial, voxels); });
+  replace_file(output, [&](const std::filesystem::path& partial) { write_tiff(partial, voxels); });
   const auto pores = static_cast<double>(std::count(voxels.phase.begin(), voxels.phase.end(), 1));
   std::cout << fmt::format("{}: {} voxels; label 0, the pores, takes {:.2f}%\n", arguments.output,
                            describe(shape), 100 * pores / static_cast<double>(voxels.phase.size()));

@@ -45,6 +45,12 @@ int lead(const Arguments& arguments,
          const std::function<std::vector<std::unique_ptr<Slot>>(std::size_t points)>& hire) {
   const Stopwatch stopwatch;
   const SweepPlan plan(load_document(arguments.input, arguments.settings));
+  for (const SweepPlan::Axis& axis : plan.axes()) {
+    for (const std::string& setting : arguments.settings) {
+      if (setting.starts_with(axis.key + "="))
+        warn(fmt::format("--set {} has no effect, because [sweep] varies that key", setting));
+    }
+  }
   std::vector<std::uint32_t> fingerprints;
   std::optional<SweepFolder> folder;
   std::vector<std::unique_ptr<Slot>> slots;

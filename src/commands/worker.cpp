@@ -11,11 +11,25 @@
 #include "base/interrupt.hpp"
 #include "src/commands/commands.hpp"
 #include "src/console.hpp"
+#include "src/io/hdf5.hpp"
 #include "src/run/run_case.hpp"
 #include "src/sweep/folder.hpp"
 #include "src/sweep/slot.hpp"
 
 namespace fluxwalk {
+
+namespace {
+
+/// A point's file that a crash has spoilt is made again. One of a later format is not.
+bool is_readable_result(const std::filesystem::path& file) {
+  try {
+    return h5::File::open(file).has_attribute("format_version");
+  } catch (const RunError&) {
+    return false;
+  }
+}
+
+}  // namespace
 
 int worker_command(const Arguments& arguments) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);  // An orphan would keep its point locked.
@@ -35,9 +49,10 @@ int worker_command(const Arguments& arguments) {
       const Case setup = read_case(plan.point(point), images);
       if (fingerprint(setup) != task.number("fingerprint"))
         throw InputError("the case or its images have changed since the sweep began");
-      outcome.append(run_case(
-          setup, {point_path(arguments.output, point), false, true, arguments.checkpoint_every},
-          kept_engine));
+      const std::filesystem::path file = point_path(arguments.output, point);
+      const bool resume = is_readable_result(file);
+      outcome.append(
+          run_case(setup, {file, !resume, resume, arguments.checkpoint_every}, kept_engine));
     } catch (const Interrupted& interrupt) {
       return 128 + interrupt.signal;
     } catch (const std::exception& error) {

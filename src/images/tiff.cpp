@@ -93,6 +93,7 @@ class TiffPages : public Pages {
   }
 
   std::string description;
+  std::size_t samples = 1;  ///< in a pixel
 
  private:
   static int hear(TIFF* /*file*/, void* message, const char* /*module*/, const char* format,
@@ -160,6 +161,7 @@ class TiffPages : public Pages {
       if (directories_.empty()) {
         shape = {layout.width, layout.height, 1};
         type = layout.type;
+        samples = layout.samples;
       }
       if (layout.width != shape[0] || layout.height != shape[1] || layout.type != type) {
         throw InputError(fmt::format(
@@ -234,9 +236,19 @@ class TiffPages : public Pages {
 std::unique_ptr<Pages> open_tiff(const std::filesystem::path& path) {
   auto pages = std::make_unique<TiffPages>(path);
   const auto count = [&](const char* key) { return imagej_count(pages->description, key); };
+  const auto ome_has_several = [&](const std::string& axis) {
+    const std::string key = fmt::format(" Size{}=\"", axis);
+    return pages->description.find(key) != std::string::npos &&
+                   pages->description.find(key + "1\"") == std::string::npos
+               ? 1
+               : 0;
+  };
   // A plain stack is often labelled as channels or frames; only two such axes are ambiguous.
   if (std::max({count("channels"), count("slices"), count("frames")}) <
-      count("channels") * count("slices") * count("frames")) {
+          count("channels") * count("slices") * count("frames") ||
+      (pages->samples == 1 ? ome_has_several("C") : 0) + ome_has_several("Z") +
+              ome_has_several("T") >
+          1) {
     throw InputError("the file is a hyperstack with several channels or times; save one of them");
   }
   const std::size_t promised = promised_pages(pages->description);

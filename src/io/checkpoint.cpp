@@ -56,7 +56,7 @@ Checkpoint read_contents(const h5::File& file, const Problem& problem) {
 
 void write_checkpoint(const std::filesystem::path& path, const Case& setup,
                       const SolverState& state, const Bookmark& bookmark) {
-  replace_file(path, true, [&](const std::filesystem::path& partial) {
+  replace_file(path, [&](const std::filesystem::path& partial) {
     const h5::File file = h5::File::create(partial);
     const auto set_count = [&](const char* name, u64 count) {
       file.set_integer(name, static_cast<std::int64_t>(count));

@@ -55,13 +55,12 @@ void sync_file(const fs::path& path) {
   if (code != 0) throw RunError(cannot_write(path, code));
 }
 
-void replace_file(const fs::path& path, bool durable,
-                  const std::function<void(const fs::path&)>& write) {
+void replace_file(const fs::path& path, const std::function<void(const fs::path&)>& write) {
   const fs::path partial = beside(path, ".partial");
   try {
     fs::remove(partial);
     write(partial);
-    if (durable) sync_file(partial);
+    sync_file(partial);
     fs::rename(partial, path);
   } catch (...) {
     std::error_code ignored;
@@ -71,7 +70,7 @@ void replace_file(const fs::path& path, bool durable,
 }
 
 void replace_text_file(const fs::path& path, const std::function<void(std::ostream&)>& write) {
-  replace_file(path, true, [&](const fs::path& partial) {
+  replace_file(path, [&](const fs::path& partial) {
     std::ofstream file(partial, std::ios::binary);
     write(file);
     file.close();

@@ -19,8 +19,8 @@ std::filesystem::path output_path(const std::filesystem::path& path,
 void sync_file(const std::filesystem::path& path);
 
 /// Has `write` make a file under another name, and then puts it in the place of `path` in one
-/// step. If `durable`, that survives the loss of the machine too.
-void replace_file(const std::filesystem::path& path, bool durable,
+/// step. That survives the loss of the machine too.
+void replace_file(const std::filesystem::path& path,
                   const std::function<void(const std::filesystem::path&)>& write);
 
 void replace_text_file(const std::filesystem::path& path,

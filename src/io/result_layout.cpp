@@ -112,6 +112,11 @@ std::string unit_of(const std::string& dataset, const Case& setup) {
   if (quantity == "inflow") return compose(units, true, space, true);
   if (quantity == "amount" || quantity == "entered" || quantity == "produced")
     return compose(units, true, space, false);
+  const bool relative = std::any_of(
+      setup.walkers.begin(), setup.walkers.end(),
+      [](const Walkers& walkers) { return static_cast<bool>(walkers.diffusivity.formula); });
+  if (relative && (quantity == "diffusivity" || quantity == "mobility"))
+    return "relative to a diffusivity that is a formula";
   if (quantity == "diffusivity" || quantity == "mobility")
     return compose(units, quantity == "mobility", 2, true);
   return quantity == "porosity" ? "1" : "";

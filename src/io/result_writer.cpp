@@ -7,10 +7,10 @@
 namespace fluxwalk {
 
 ResultWriter::ResultWriter(std::filesystem::path path, const Case& setup, const Engine& engine,
-                           std::optional<std::size_t> kept)
-    : path_(std::move(path)), setup_(setup), engine_(engine), committed_(kept.value_or(0)) {
-  if (!kept) {
-    replace_file(path_, false, [&](const std::filesystem::path& partial) {
+                           bool continues)
+    : path_(std::move(path)), setup_(setup), engine_(engine) {
+  if (!continues) {
+    replace_file(path_, [&](const std::filesystem::path& partial) {
       const h5::File file = h5::File::create(partial);
       lay_out_result(file, setup, setup.problem.schedule.frames.size());
       stamp(file);
@@ -29,7 +29,6 @@ void ResultWriter::stamp(const h5::File& file) const {
 }
 
 void ResultWriter::write(const Frame& frame) {
-  if (frame.index < committed_) return;
   const h5::Slab slab{0, frame.index, 1};
   auto dataset = datasets_.begin();
   const auto write_field = [&](const Measured& field) {
@@ -52,7 +51,6 @@ void ResultWriter::write(const Frame& frame) {
     file_->dataset(name).write({&frame.time, 1}, slab);
   }
   file_->flush();
-  committed_ = frame.index + 1;
 }
 
 void ResultWriter::copy_frames(const h5::File& to, std::size_t frames) const {
@@ -74,7 +72,7 @@ void ResultWriter::copy_frames(const h5::File& to, std::size_t frames) const {
 }
 
 void ResultWriter::finish(std::size_t frames, const Completion& completion) {
-  replace_file(path_, true, [&](const std::filesystem::path& partial) {
+  replace_file(path_, [&](const std::filesystem::path& partial) {
     const bool whole = frames == setup_.problem.schedule.frames.size();
     if (whole) std::filesystem::copy_file(path_, partial);
     const h5::File file = whole ? h5::File::open(partial, true) : h5::File::create(partial);

@@ -21,11 +21,10 @@ struct Completion {
 /// the run goes on no metadata changes, and a frame's time is written last, as its commit mark.
 class ResultWriter {
  public:
-  /// With `kept` frames, continues the file that is there.
-  ResultWriter(std::filesystem::path path, const Case& setup, const Engine& engine,
-               std::optional<std::size_t> kept);
+  /// If it `continues`, the frames in the file that is there stay.
+  ResultWriter(std::filesystem::path path, const Case& setup, const Engine& engine, bool continues);
 
-  /// Does nothing for a frame that the file has.
+  /// A frame that the file has is written again, since a crash may have kept only its mark.
   void write(const Frame& frame);
 
   /// Replaces the file by the complete one, which has just the first `frames`.
@@ -38,7 +37,7 @@ class ResultWriter {
   std::filesystem::path path_;
   const Case& setup_;
   const Engine& engine_;
-  std::size_t committed_;
+
   std::optional<h5::File> file_;
   std::vector<h5::Dataset> datasets_;  ///< in the order of `framed_datasets`
 };

@@ -22,6 +22,7 @@ struct Case {
   bool tabulated = false;
   Units units;
 
+  std::string caveat;                         ///< about the result that it starts from
   std::string parameters;                     ///< resolved, as TOML
   std::string checksums;                      ///< of the files that it names, as TOML
   std::vector<std::filesystem::path> inputs;  ///< those files, and the parameter file

@@ -90,7 +90,11 @@ void assign_regions(const Section& root, const std::vector<Section>& regions, Ca
 /// Returns whether it could be read.
 bool read_earlier_result(const Section& root, const std::filesystem::path& file, Case& setup) {
   try {
-    setup.problem.initial = ResultReader(file).last_concentration(setup.problem.grid);
+    const ResultReader result(file);
+    setup.problem.initial = result.last_concentration(setup.problem.grid);
+    if (!result.complete())
+      setup.caveat = fmt::format("{} is not complete; this starts from its frame at t = {:g}",
+                                 file.string(), result.times().back());
   } catch (const std::runtime_error& error) {
     root.child("initial").child("concentration").complain("file", error.what());
     return false;

@@ -101,6 +101,8 @@ std::string read_text(const std::filesystem::path& path) {
   }
   std::string text(largest_file + 1, '\0');
   text.resize(static_cast<std::size_t>(file.read(text.data(), std::ssize(text)).gcount()));
+  if (text.starts_with("\x89HDF"))
+    throw InputError(path.string() + " is an HDF5 file, not a parameter file");
   if (text.size() > largest_file) {
     throw InputError(fmt::format("{} is larger than the {} MiB that a parameter file may have",
                                  path.string(), largest_file >> 20));

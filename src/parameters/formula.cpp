@@ -156,7 +156,8 @@ Formula::Formula(std::string text, const Constants& constants, std::vector<std::
       std::erase(known, "");
       known.emplace_back("pi");
       for (const auto& constant : constants) known.push_back(constant.first);
-      throw InputError("unknown name " + name + suggest(name, known));
+      throw InputError(fmt::format("unknown name {}, which is not in [constants]{}", name,
+                                   suggest(name, known)));
     }
     constants_[name] = name == "pi" ? std::numbers::pi : constants.at(name);
   }

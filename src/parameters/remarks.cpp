@@ -53,7 +53,11 @@ double first_jump(const Field& field, Circumstance at, const Schedule& schedule)
     return field(at);
   };
   const double end = schedule.frames.back();
-  const std::vector<double> times = spaced(1e-9 * end, (1 - 1e-9) * end, 1010);
+  std::vector<double> times(field.uses_position ? 10008 : 100004);
+  for (std::size_t i = 0; i < times.size(); ++i) {
+    times[i] = end * std::lerp(1e-9, 1 - 1e-9,
+                               static_cast<double>(i) / static_cast<double>(times.size() - 1));
+  }
   Range range;
   for (const double time : times) range.include(value(time));
   const double noticeable = 1e-3 * range.width() + 1e-9 * std::abs(range.most);
@@ -89,8 +93,8 @@ void look_for_jump(const Problem& problem, const Field& field, std::optional<std
                                     concentration, problem.porosity[cell]},
                                    problem.schedule);
     if (time == 0) continue;
-    remarks.push_back({fmt::format("{} jumps at t = {:.9g}, which is not in time.breaks; list its "
-                                   "jumps there, or steps may blur or miss them",
+    remarks.push_back({fmt::format("{} jumps at t = {:.9g}, which is not in time.breaks; list all "
+                                   "its jumps there, on and off, or steps may blur or miss them",
                                    field.name, time),
                        true});
     return;
@@ -102,6 +106,7 @@ void look_for_jump(const Problem& problem, const Field& field, std::optional<std
 std::vector<Remark> remarks_on(const Case& setup) {
   const Problem& problem = setup.problem;
   std::vector<Remark> remarks;
+  if (!setup.caveat.empty()) remarks.push_back({setup.caveat, true});
   for (std::size_t region = 0; region < setup.regions.size(); ++region)
     remarks.push_back(describe_region(setup, region));
   look_for_jump(problem, problem.source, {}, remarks);

@@ -21,9 +21,14 @@ namespace fs = std::filesystem;
 
 /// What an earlier run of the same case has left.
 struct Earlier {
-  std::optional<std::size_t> frames;  ///< finished ones in its result file, if there is one
+  bool has_result = false;
   std::optional<Checkpoint> checkpoint;
 };
+
+Row summarise(const ResultReader& result) {
+  warn_of_unconverged(static_cast<u64>(result.file().integer("unconverged")), "sampling.max_steps");
+  return result.summary();
+}
 
 class Run {
  public:
@@ -35,7 +40,7 @@ class Run {
         closure_(make_closure(setup, mesh_, engine)),
         solver_({setup.problem, mesh_, *closure_}, engine.pool(),
                 {[this](const Frame& frame) { writer_.write(frame); }, warn}),
-        writer_(options.output, setup, engine, earlier.frames) {
+        writer_(options.output, setup, engine, earlier.has_result) {
     bookmark_.ledger.generator.seed = setup.seed;
     if (earlier.checkpoint) {
       solver_.restore(std::move(earlier.checkpoint->state));
@@ -52,6 +57,10 @@ class Run {
       advance_to_end();
     } catch (const Interrupted&) {
       save();
+      warn_of_unconverged(bookmark_.ledger.unconverged, "sampling.max_steps");
+      throw;
+    } catch (const RunError&) {
+      warn_of_unconverged(engine_.ledger().unconverged, "sampling.max_steps");
       throw;
     }
     const SolverState& state = solver_.state();
@@ -137,11 +146,11 @@ Row run_case(const Case& setup, const RunOptions& given, const std::function<Eng
     if (result.complete()) {
       note(output.string() + " is already complete");
       fs::remove(checkpoint);
-      return result.summary();
+      return summarise(result);
     }
-    earlier.frames = result.times().size();
+    earlier.has_result = true;
     if (fs::exists(checkpoint)) earlier.checkpoint = read_checkpoint(checkpoint, setup);
-    if (earlier.checkpoint && earlier.checkpoint->state.frames > earlier.frames)
+    if (earlier.checkpoint && earlier.checkpoint->state.frames > result.times().size())
       earlier.checkpoint.reset();
   } else if (fs::exists(output) && !options.force) {
     throw InputError(
@@ -153,8 +162,8 @@ Row run_case(const Case& setup, const RunOptions& given, const std::function<Eng
   if (!earlier.checkpoint) fs::remove(checkpoint);
   Run(setup, options, started, std::move(earlier)).solve();
   for (const char* suffix : {"", ".partial"}) fs::remove(beside(checkpoint, suffix));
-  warn_of_unconverged(started.ledger().unconverged, "sampling.max_steps");
-  return ResultReader(output).summary();
+
+  return summarise(ResultReader(output));
 }
 
 }  // namespace fluxwalk

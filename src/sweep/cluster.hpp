@@ -38,7 +38,7 @@ class Cluster {
 
  private:
   int rank_ = 0;
-  int size_ = 1;
+  [[maybe_unused]] int size_ = 1;  // without MPI
   int local_rank_ = 0;
   int local_size_ = 1;
 };

@@ -122,8 +122,7 @@ void SweepFolder::write_table(const std::vector<Row>& outcomes) const {
       rows[point].append(ResultReader::empty_summary());
   }
   replace_text_file(path_ / "sweep.csv", [&](std::ostream& out) { write_csv(out, rows); });
-  replace_file(path_ / "sweep.h5", true,
-               [&](const fs::path& partial) { write_hdf5(partial, rows); });
+  replace_file(path_ / "sweep.h5", [&](const fs::path& partial) { write_hdf5(partial, rows); });
 }
 
 void SweepFolder::write_hdf5(const fs::path& path, const std::vector<Row>& rows) const {

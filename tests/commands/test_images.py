@@ -64,6 +64,7 @@ FORMATS = {
     "palette": lambda: tiff(PORES, photometric="palette", colormap=np.ones((3, 256), "u2")),
     "tiled, compressed": lambda: tiff(PORES, tile=(16, 16), compression="zlib"),
     "strips, BigTIFF": lambda: tiff(PORES, bigtiff=True, rowsperstrip=5),
+    "OME": lambda: tiff(PORES, ome=True, metadata={"axes": "ZYX"}),
     "ImageJ": lambda: tiff(PORES, imagej=True),
     "ImageJ, one directory": lambda: tiff(
         PORES.astype("u2"), imagej=True, truncate=True, byteorder=">"
@@ -89,6 +90,7 @@ FAULTS = [
     (lambda: slices(skip=9), "10 is missing"),
     (lambda: tiff(GREY), "give a threshold"),
     (lambda: tiff(RGB * np.array([1, 2, 3], "u1"), photometric="rgb"), "true colour"),
+    (lambda: tiff(np.stack([PORES] * 2, 1), ome=True, metadata={"axes": "ZCYX"}), "channels"),
     (png, "neither TIFF nor HDF5"),
     (lambda: raw("uint16")[:2], "9072 bytes"),
     (lambda: tiff(PORES * 255), "label 1 is not in the image; its labels are 0 ("),

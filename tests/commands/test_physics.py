@@ -87,7 +87,13 @@ def test_a_stiff_source(fw, rate):
 
 @pytest.mark.parametrize(
     ("diffusivity", "flow"),
-    [("1+x", 1 / np.log(2)), ("c^2", 1 / 3), ("exp(5*c)", (np.exp(5) - 1) / 5)],
+    [
+        ("1+x", 1 / np.log(2)),
+        ("c^2", 1 / 3),
+        ("max(c-0.8,0)", 0.02),
+        ("0.01+(c>0.8)", 0.21),
+        ("exp(5*c)", (np.exp(5) - 1) / 5),
+    ],
 )
 def test_a_diffusivity_that_varies(fw, diffusivity, flow):
     sides = "boundary={x_min={value=1},x_max={value=0}}"
@@ -269,3 +275,13 @@ def test_noise_does_not_bias_a_thousand_faces_in_series(fw, replicas):
     ]
     bias = np.mean([run["inflow_x_min"] - 1 for run in runs])
     assert abs(bias) < np.mean([run["inflow_x_min_error"] for run in runs]) < 4e-4
+
+
+def test_local_growth_that_diffusion_holds_in_check(fw):
+    settings = (
+        "boundary={x_min={value=0},x_max={value=1}}",
+        "source.rate=1e3*c*(x<0.025)",
+        *TABULATED,
+    )
+    late = fw.slab("time.end=20", *settings)["concentration"][-1]
+    assert fw.slab(STEADY, *settings)["concentration"][0] == approx(late, rel=1e-5)

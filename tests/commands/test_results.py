@@ -75,7 +75,8 @@ def test_export_keeps_every_digit(fw):
     rows = list(csv.DictReader(io.StringIO(fw("export", "out.h5", "--series").stdout)))
     for name in rows[0]:
         assert [float(row[name]) for row in rows] == list(result[name])
-    fw("export", "out.h5", "-o", "out.h5", status=2)
+    for precious in ("out.h5", "case.toml"):
+        fw("export", "out.h5", "-o", precious, status=2)
     assert "not a fluxwalk result" in fw("export", "case.toml", status=2).stderr
 
 

@@ -108,6 +108,17 @@ def test_a_damaged_or_later_checkpoint_is_refused(fw):
     assert "format version 2" in fw(*words, status=2).stderr
 
 
+def test_frames_that_no_checkpoint_covers_are_written_again(fw):
+    interrupt(fw, CASES["free"])
+    Path("out.h5.checkpoint").unlink()
+    with h5py.File("out.h5", "r+") as file:
+        file["concentration"][2] = 0
+    start = sets(f"initial.concentration={{file='{Path.cwd()}/out.h5'}}")
+    assert "not complete" in fw("check", *CASES["free"], *start).stderr
+    fw("run", *CASES["free"], "-o", "out.h5", "--resume")
+    assert load("out.h5")["concentration"].all()
+
+
 def test_a_second_writer_is_turned_away(fw):
     fw.start("run", fw.case(), *sets("time.max_step=1e-8"))
     wait_until(lambda: frames("case.h5") > 0)

@@ -97,7 +97,9 @@ def test_running_again_does_only_what_is_missing(fw):
     fw("sweep", REACTION, "-o", "out")
     Path("out/notes.txt").write_text("mine")
     Path("out/point-0003.h5").unlink()
+    Path("out/point-0004.h5").unlink()
     stamps = {path: path.stat().st_mtime_ns for path in Path("out").glob("point*")}
+    Path("out/point-0004.h5").touch()  # as a crash may leave it
     fw("sweep", REACTION, "-o", "out")
     assert all(path.stat().st_mtime_ns == stamp for path, stamp in stamps.items())
     assert Path("out/point-0003.h5").exists()
