@@ -190,11 +190,12 @@ class TiffPages : public Pages {
     const auto column = static_cast<std::uint32_t>(x);
     const auto row = static_cast<std::uint32_t>(y);
     const auto sample = static_cast<std::uint16_t>(plane);
-    check(std::ssize(tile_) ==
-          (layout.tiled ? TIFFReadEncodedTile(file, TIFFComputeTile(file, column, row, 0, sample),
-                                              tile_.data(), std::ssize(tile_))
-                        : TIFFReadEncodedStrip(file, TIFFComputeStrip(file, row, sample),
-                                               tile_.data(), std::ssize(tile_))));
+    const std::uint32_t index = layout.tiled ? TIFFComputeTile(file, column, row, 0, sample)
+                                             : TIFFComputeStrip(file, row, sample);
+    // libtiff would read one that the directory does not list from the start of the file.
+    if (TIFFGetStrileOffset(file, index) == 0) fault_ = "some of its strips or tiles are missing";
+    const auto read_encoded = layout.tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
+    check(read_encoded(file, index, tile_.data(), std::ssize(tile_)) == std::ssize(tile_));
     for (std::size_t i = 0; i < rows; ++i) {
       copy_row(layout, &tile_[i * row_bytes], columns, plane,
                &page[((y + i) * layout.width + x) * type.bytes]);

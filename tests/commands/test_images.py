@@ -51,6 +51,13 @@ def truncated(**options):
     return []
 
 
+def taller_than_its_strips():
+    tiff(PORES[0], rowsperstrip=6, metadata=None)
+    with tifffile.TiffFile("image", mode="r+b") as file:
+        file.pages[0].tags["ImageLength"].overwrite(36)
+    return ["--threshold", 0]
+
+
 def png():
     Path("image").write_bytes(b"\x89PNG\r\n\x1a\n" + bytes(100))
     return []
@@ -91,6 +98,7 @@ FAULTS = [
     (lambda: tiff(GREY), "give a threshold"),
     (lambda: tiff(RGB * np.array([1, 2, 3], "u1"), photometric="rgb"), "true colour"),
     (lambda: tiff(np.stack([PORES] * 2, 1), ome=True, metadata={"axes": "ZCYX"}), "channels"),
+    (taller_than_its_strips, "damaged"),
     (png, "neither TIFF nor HDF5"),
     (lambda: raw("uint16")[:2], "9072 bytes"),
     (lambda: tiff(PORES * 255), "label 1 is not in the image; its labels are 0 ("),
