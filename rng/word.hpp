@@ -77,6 +77,16 @@ FLUXWALK_INLINE W multiply_high(W a, W b) {
   return high;
 }
 
+/// `bits` is under 32.
+template <class W>
+FLUXWALK_INLINE W rotate_right(W word, u32 bits) {
+#ifdef __CUDA_ARCH__
+  return __funnelshift_r(word, word, bits);
+#else
+  return word >> bits | word << ((32 - bits) & 31);
+#endif
+}
+
 /// 1 where the condition holds, else 0.
 template <class W, class Condition>
 FLUXWALK_INLINE W one_if(Condition condition) {

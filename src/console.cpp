@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 
 #include "base/machine.hpp"
@@ -48,7 +49,7 @@ void warn_of_unconverged(std::uint64_t estimates, const std::string& key) {
 std::string format_duration(double seconds) {
   if (seconds < 59.5) return fmt::format("{:.2g} s", seconds);
   if (seconds > 2 * 86400) return fmt::format("{:.3g} days", seconds / 86400);
-  const auto whole = static_cast<int>(seconds + 0.5);
+  const long whole = std::lround(seconds);
   return whole < 3600 ? fmt::format("{} min {} s", whole / 60, whole % 60)
                       : fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
 }

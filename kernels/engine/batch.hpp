@@ -8,6 +8,7 @@
 // and one of
 //   run<W>(share, generator, lane)               for lanes that never meet, `width_of<W>` at once
 //   run<W>(share, generator, box, team, memory)  for a team of lanes that share a box's memory
+// A team's `each` does some work for every member, `meet` waits for them all, and `sum` adds up.
 
 #include <algorithm>
 #include <memory>

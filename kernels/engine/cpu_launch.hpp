@@ -9,8 +9,11 @@ namespace fluxwalk {
 
 /// One thread plays a whole team, a vector of members after another.
 struct CpuTeam {
-  static constexpr u32 stride = FLUXWALK_WIDTH;
   static constexpr u32 first = 0;
+  template <class Work>
+  FLUXWALK_INLINE static void each(u32 members, Work work) {
+    for (u32 member = 0; member < members; member += FLUXWALK_WIDTH) work(member);
+  }
   FLUXWALK_INLINE static void meet() {}
   FLUXWALK_INLINE static i64 sum(i64 value) { return value; }
 };

@@ -26,9 +26,14 @@ inline constexpr u32 resident_threads = 1024;
 
 /// A block is a team, and a thread one member.
 struct GpuTeam {
-  u32 stride;
+  u32 size;
   u32 first;
   i64* partial_sums;  ///< one a warp
+
+  template <class Work>
+  __device__ void each(u32 /*members*/, Work work) const {
+    work(first);
+  }
 
   __device__ static void meet() { __syncthreads(); }
 
@@ -40,12 +45,12 @@ struct GpuTeam {
 #else
     for (int offset = 16; offset > 0; offset /= 2) value += __shfl_xor_sync(~0U, value, offset);
 #endif
-    if (stride == 32) return value;
+    if (size == 32) return value;
     if (first % 32 == 0) partial_sums[first / 32] = value;
     meet();
     value = 0;
 #pragma unroll 1
-    for (u32 warp = 0; warp < stride / 32; ++warp) value += partial_sums[warp];
+    for (u32 warp = 0; warp < size / 32; ++warp) value += partial_sums[warp];
     meet();
     return value;
   }
@@ -61,7 +66,8 @@ inline constexpr u32 resident_blocks =
 
 template <class Walk>
 __global__ void __launch_bounds__(largest_block<Walk>, resident_blocks<Walk>)
-    walk_kernel(const Share<Walk> share, const curandStatePhilox4_32_10_t* state) {
+    walk_kernel(const __grid_constant__ Share<Walk> share,
+                const curandStatePhilox4_32_10_t* state) {
   if constexpr (TeamWalk<Walk>) {
     __shared__ i64 partial_sums[32];
     extern __shared__ u32 memory[];

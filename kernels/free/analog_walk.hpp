@@ -67,6 +67,20 @@ struct AnalogWalk {
     return position < length ? position : position >= 0xa0000000U ? W{} : length;
   }
 
+  /// The ticks until a walker has left, at most `ticks_per_draw`. The loop needs no branch.
+  template <class W>
+  FLUXWALK_INLINE static W ticks_to_leave(W position, W directions, W up, W down, W length) {
+    auto stays = position < length;
+    W taken{};
+    FLUXWALK_UNROLL
+    for (u32 bit = 0; bit < ticks_per_draw; ++bit) {
+      taken = stays ? taken + 1 : taken;
+      position += (directions & (1U << bit)) != 0 ? up : down;
+      stays = stays && position < length;
+    }
+    return taken;
+  }
+
   /// The walkers that a lane has yet to start.
   template <class W>
   struct Queue {
@@ -134,16 +148,7 @@ struct AnalogWalk {
       const W start = inside(position, length);
       const W entered = born && tick > warm_up ? start - queue.entry : W{};
 
-      // The loop only finds the tick at which the walker leaves, so it needs no branch or limit.
-      W ahead = position;
-      auto stays = position < length;
-      W taken{};
-      FLUXWALK_UNROLL
-      for (u32 bit = 0; bit < ticks_per_draw; ++bit) {
-        taken = stays ? taken + 1 : taken;
-        ahead += (directions & (1U << bit)) != 0 ? up : down;
-        stays = stays && ahead < length;
-      }
+      W taken = ticks_to_leave(position, directions, up, down, length);
       const W left = (tick < warm_up ? warm_up : last_tick) - tick;
       taken = taken < left ? taken : left;
       position +=

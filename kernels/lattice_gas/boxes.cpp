@@ -12,13 +12,13 @@ using Walk = LatticeGasWalk;
 constexpr double weight_of_rate_bound = 0x1p26;
 
 template <class Probability>
-Walk::Chances chances(Probability probability) {
-  Walk::Chances planes{};
-  std::array<u32, Walk::kinds> thresholds{};
-  for (u32 kind = 0; kind < Walk::kinds; ++kind) thresholds[kind] = threshold_of(probability(kind));
+Chances chances(Probability probability) {
+  Chances planes{};
+  std::array<u32, site_kinds> thresholds{};
+  for (u32 kind = 0; kind < site_kinds; ++kind) thresholds[kind] = threshold_of(probability(kind));
   for (u32 plane = 0; plane < 32; ++plane) {
     const auto mask = [&](u32 kind) { return 0 - (thresholds[kind] << plane >> 31); };
-    for (u32 kind = 0; kind < Walk::kinds; kind += 4) {
+    for (u32 kind = 0; kind < site_kinds; kind += 4) {
       planes[plane].fours[kind / 4] = {mask(kind), mask(kind + 1), mask(kind + 2), mask(kind + 3)};
     }
   }
@@ -36,9 +36,11 @@ double correlation_length(const Gas& gas) {
 
 GasBoxes::GasBoxes(const Gas& gas, double tolerance)
     : gas_(gas),
-      settings_{gas.dimensions, 32, gas.has_traps() ? 1U : 0U},
       // Twice the highest rate, so that hops at the same step seldom meet.
       rate_bound_(2 * std::exp(std::max(0.0, gas.energy(2 * gas.dimensions - 1)))) {
+  settings_.dimensions = gas.dimensions;
+  settings_.words = 32;
+  settings_.has_traps = gas.has_traps() ? 1 : 0;
   // An open box's statics are off by exp(-side / correlation length), and its memory by 1 / sites.
   const double lengths = std::log(10 / tolerance);
   const double wanted_sites = std::max({std::pow(lengths * correlation_length(gas), gas.dimensions),
@@ -55,10 +57,11 @@ GasBoxes::GasBoxes(const Gas& gas, double tolerance)
   const auto relative_rate = [&](u32 kind) {
     return kind % 8 < 2 * gas.dimensions ? std::exp(gas.energy(kind)) / rate_bound_ : 0;
   };
-  rules_.hop = chances(relative_rate);
-  rules_.trap = chances([&](u32 /*kind*/) { return gas.trap_fraction; });
-  for (u32 kind = 0; kind < Walk::kinds; ++kind) {
-    rules_.weight[kind] = static_cast<u32>(std::round(weight_of_rate_bound * relative_rate(kind)));
+  settings_.hop = chances(relative_rate);
+  settings_.trap_below = threshold_of(gas.trap_fraction);
+  for (u32 kind = 0; kind < site_kinds; ++kind) {
+    settings_.weight[kind] =
+        static_cast<u32>(std::round(weight_of_rate_bound * relative_rate(kind)));
   }
   lay_out_helix();
 }
@@ -83,9 +86,9 @@ void GasBoxes::lay_out_helix() {
   };
   for (u32 k = 0; k < classes(); ++k) {
     for (u32 e = 0; e < 2 * gas_.dimensions; ++e) {
-      rules_.neighbour[k][e] = reach(k + offset(e));
+      settings_.neighbour[k][e] = reach(k + offset(e));
       for (u32 axis = 0; axis < gas_.dimensions; ++axis) {
-        rules_.partner_neighbour[axis][k][e] = reach(k + pitch[axis] + offset(e));
+        settings_.partner_neighbour[axis][k][e] = reach(k + pitch[axis] + offset(e));
       }
     }
   }
@@ -93,12 +96,11 @@ void GasBoxes::lay_out_helix() {
 
 std::vector<GasBoxes::Tally> GasBoxes::run(Engine& engine, std::span<const Box> boxes,
                                            std::span<const double> potentials) const {
-  std::vector<u32> table((sizeof rules_ + potentials.size() * sizeof(Walk::Chances)) / 4);
-  std::memcpy(table.data(), &rules_, sizeof rules_);
+  std::vector<u32> table(potentials.size() * sizeof(Chances) / 4);
   for (std::size_t i = 0; i < potentials.size(); ++i) {
-    const Walk::Chances bath =
+    const Chances bath =
         chances([&](u32 kind) { return 1 / (1 + std::exp(gas_.energy(kind) - potentials[i])); });
-    std::memcpy(&table[(sizeof rules_ + i * sizeof bath) / 4], &bath, sizeof bath);
+    std::memcpy(&table[i * sizeof bath / 4], &bath, sizeof bath);
   }
   std::vector<Tally> tallies;
   engine.run<Walk>({settings_, boxes.size(), boxes.data(), 1,

@@ -42,8 +42,7 @@ class GasBoxes {
   void lay_out_helix();
 
   Gas gas_;
-  LatticeGasWalk::Settings settings_;
-  LatticeGasWalk::Rules rules_{};
+  LatticeGasWalk::Settings settings_{};
   double rate_bound_;
   bool large_enough_ = true;
   u32 settling_sweeps_ = 1;

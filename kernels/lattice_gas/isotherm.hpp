@@ -8,7 +8,7 @@
 namespace fluxwalk {
 
 /// How often sites of each kind were seen, occupied or not.
-using Histogram = std::array<double, LatticeGasWalk::kinds>;
+using Histogram = std::array<double, site_kinds>;
 
 /// The gas near one chemical potential, from histograms measured there and `spacing` either side.
 /// A site's chance of being occupied follows exactly from its kind, so a histogram gives the

@@ -170,8 +170,7 @@ class Survey {
         Sums sums{{}, boxes_.mobility_loss(batch[middle], tallies[middle]), 1};
         const std::array<std::size_t, 3> order{middle + apart, middle, middle + 2 * apart};
         for (std::size_t box = 0; box < 3; ++box) {
-          std::copy_n(tallies[order[box]].sites.begin(), LatticeGasWalk::kinds,
-                      sums.seen[box].begin());
+          std::copy_n(tallies[order[box]].sites.begin(), site_kinds, sums.seen[box].begin());
         }
         destinations[set]->add(sums);
       }

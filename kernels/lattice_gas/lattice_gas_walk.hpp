@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "kernels/engine/batch.hpp"
-#include "rng/stream.hpp"
+#include "kernels/lattice_gas/bit_planes.hpp"
 
 namespace fluxwalk {
 
@@ -24,8 +24,6 @@ struct LatticeGasWalk {
   static constexpr u32 most_words = 256;
   static constexpr u32 most_memory_words = 15 * 2 * most_words;
   static constexpr u32 windows = 16;
-  /// A site's kind is its occupied neighbours, plus 8 on a trap.
-  static constexpr u32 kinds = 16;
 
   /// Where a neighbour's word is.
   struct alignas(8) Reach {
@@ -33,45 +31,17 @@ struct LatticeGasWalk {
     u32 rotation;
   };
 
-  /// A probability for each kind, as 32 bit planes from the highest: all ones or all zeros.
-  struct Plane {
-    /// A GPU loads these four in one instruction.
-    struct alignas(16) Four {
-      u32 a, b, c, d;
-    };
-    std::array<Four, kinds / 4> fours;
-
-    /// The union of the `sites` whose kind, from `4 first` on, has this plane set.
-    template <u32 Count, class Sites>
-    [[nodiscard]] FLUXWALK_INLINE auto select(u32 first, const Sites& sites) const {
-      typename Sites::value_type set{};
-      FLUXWALK_UNROLL
-      for (u32 n = 0; n < Count; n += 4) {
-        const Four four = fours[first + n / 4];
-        set |= sites[n] & four.a;
-        if (n + 1 < Count) set |= sites[n + 1] & four.b;
-        if (n + 2 < Count) set |= sites[n + 2] & four.c;
-        if (n + 3 < Count) set |= sites[n + 3] & four.d;
-      }
-      return set;
-    }
-  };
-  using Chances = std::array<Plane, 32>;
-
-  /// The table is one `Rules`, then the heat baths' `Chances`.
-  struct Rules {
-    Chances hop;                    ///< rate / highest rate
-    Chances trap;                   ///< that a site is a trap, the same for every kind
-    std::array<u32, kinds> weight;  ///< of the hop rate, up to 2^25
+  /// A GPU has these in its constant memory. The table holds the heat baths' `Chances`.
+  struct Settings {
+    Chances hop;                                    ///< rate / highest rate
+    std::array<u32, site_kinds> weight;             ///< of the hop rate, up to 2^25
     std::array<std::array<Reach, 6>, 7> neighbour;  ///< [class][2 axis + up]
     /// [axis][class][direction]: the neighbours of the site up the axis
     std::array<std::array<std::array<Reach, 6>, 7>, 3> partner_neighbour;
-  };
-
-  struct Settings {
     u32 dimensions;
     u32 words;  ///< per class: 32 to 256
     u32 has_traps;
+    u32 trap_below;  ///< the threshold for a site to be a trap
   };
 
   struct Box {
@@ -85,7 +55,7 @@ struct LatticeGasWalk {
 
   /// The bias u is sampled at one step in `classes`, at random. A is its sum over a window.
   struct Tally {
-    std::array<u64, kinds> sites;
+    std::array<u64, site_kinds> sites;
     double bias_squares;
     double window_squares;
     double window_products;  ///< of successive windows
@@ -93,8 +63,8 @@ struct LatticeGasWalk {
   };
 
   FLUXWALK_INLINE static u32 classes_in(u32 dimensions) { return 2 * dimensions + 1; }
-  FLUXWALK_INLINE static u32 team_size(Settings settings) { return settings.words; }
-  FLUXWALK_INLINE static u32 memory_words(Settings settings) {
+  FLUXWALK_INLINE static u32 team_size(const Settings& settings) { return settings.words; }
+  FLUXWALK_INLINE static u32 memory_words(const Settings& settings) {
     return (classes_in(settings.dimensions) * (1 + settings.has_traps) + 1) * 2 * settings.words;
   }
 
@@ -106,25 +76,25 @@ struct LatticeGasWalk {
     using Neighbours = std::array<W, directions>;
     using Counted = std::array<W, classes>;  ///< entry n marks the sites with n neighbours
 
-    FLUXWALK_INLINE Lattice(const Rules& rules, u32 words, const Box& box, Generator generator,
+    FLUXWALK_INLINE Lattice(const Settings& settings, const Box& box, Generator generator,
                             Team team, u32* memory)
-        : rules_(rules),
-          words_(words),
+        : settings_(settings),
+          words_(settings.words),
           box_(box),
           generator_(generator),
           team_(team),
           occupied_(memory),
-          swapped_(memory + 2 * words * classes),
-          traps_(swapped_ + 2 * words) {
-      for (u32 k = 0; k < classes; ++k, draw_ += 8) {
-        for (u32 q = team_.first; q < words_; q += team_.stride) {
+          swapped_(memory + 2 * words_ * classes),
+          traps_(swapped_ + 2 * words_) {
+      for (u32 k = 0; k < classes; ++k, draw_ += blocks_per_flip) {
+        team_.each(words_, [&](u32 q) {
           write(row(occupied_, k), q, W{});
           if constexpr (Traps) {
-            write(row(traps_, k), q, flip_coins(q, ~W{}, [&](u32 plane) {
-                    return broadcast<W>(rules_.trap[plane].fours[0].a);
+            write(row(traps_, k), q, flip_coins<0>(stream(q), draw_, ~W{}, [&](u32 plane) {
+                    return broadcast<W>(0 - (settings_.trap_below << plane >> 31));
                   }));
           }
-        }
+        });
       }
       team_.meet();
     }
@@ -133,18 +103,18 @@ struct LatticeGasWalk {
       Counted all{};
       Counted trapped{};
       for (u32 sweep = 0; sweep < box_.settling_sweeps + box_.tallied_sweeps; ++sweep) {
-        for (u32 k = 0; k < classes; ++k, draw_ += 8) {
-          for (u32 q = team_.first; q < words_; q += team_.stride) {
-            const Counted with = count(neighbours(k, q));
+        for (u32 k = 0; k < classes; ++k, draw_ += blocks_per_flip) {
+          team_.each(words_, [&](u32 q) {
+            const Counted with = count_set(neighbours(k, q));
             const W trap = Traps ? own(traps_, k, q) : W{};
             write(row(occupied_, k), q, decide<classes>(q, ~W{}, with, trap, bath));
-            if (sweep < box_.settling_sweeps) continue;
+            if (sweep < box_.settling_sweeps) return;
             FLUXWALK_UNROLL
             for (u32 n = 0; n < classes; ++n) {
               all[n] += count_bits(with[n]);
               if constexpr (Traps) trapped[n] += count_bits(with[n] & trap);
             }
-          }
+          });
           team_.meet();
         }
       }
@@ -165,7 +135,7 @@ struct LatticeGasWalk {
       Block<u32> choices{};
       for (u32 window = 0; window < windows; ++window) {
         std::array<i64, Dimensions> sums{};
-        for (u32 step = 0; step < box_.window_steps; ++step, draw_ += 8) {
+        for (u32 step = 0; step < box_.window_steps; ++step, draw_ += blocks_per_flip) {
           // A fixed order of the bonds would correlate successive hops.
           choices = step % 4 == 0 ? shared.block(draw_)
                                   : Block<u32>{choices[1], choices[2], choices[3], 0};
@@ -211,19 +181,15 @@ struct LatticeGasWalk {
       }
     }
 
-    FLUXWALK_INLINE static W rotate(W word, u32 bits) {
-      return word >> (bits & 31) | word << ((32 - bits) & 31);
-    }
-
     FLUXWALK_INLINE W own(u32* lattice, u32 k, u32 q) const { return load(row(lattice, k) + q); }
 
     FLUXWALK_INLINE static W read(const u32* lattice, Reach reach, u32 q) {
-      return rotate(load(lattice + q + reach.offset), reach.rotation);
+      return rotate_right(load(lattice + q + reach.offset), reach.rotation);
     }
 
     FLUXWALK_INLINE void write(u32* of_class, u32 q, W word) const {
       store(of_class + q, word);
-      store(of_class + q + words_, rotate(word, 1));
+      store(of_class + q + words_, rotate_right(word, 1));
     }
 
     FLUXWALK_INLINE static i64 own_sum(W counts) {
@@ -237,55 +203,23 @@ struct LatticeGasWalk {
     [[nodiscard]] FLUXWALK_INLINE Neighbours neighbours(u32 k, u32 q) const {
       Neighbours around;
       FLUXWALK_UNROLL
-      for (u32 e = 0; e < directions; ++e) around[e] = read(occupied_, rules_.neighbour[k][e], q);
+      for (u32 e = 0; e < directions; ++e)
+        around[e] = read(occupied_, settings_.neighbour[k][e], q);
       return around;
     }
 
-    /// Adds the neighbours in three bit planes, then spells out each sum.
-    FLUXWALK_INLINE static Counted count(const Neighbours& around) {
-      W ones{};
-      W twos{};
-      W fours{};
-      FLUXWALK_UNROLL
-      for (u32 e = 0; e < directions; e += 2) {
-        const W carry = (around[e] & around[e + 1]) | (ones & (around[e] | around[e + 1]));
-        ones ^= around[e] ^ around[e + 1];
-        fours |= twos & carry;
-        twos ^= carry;
-      }
-      Counted with;
-      FLUXWALK_UNROLL
-      for (u32 n = 0; n < classes; ++n) {
-        with[n] = ((n & 1) != 0 ? ones : ~ones) & ((n & 2) != 0 ? twos : ~twos) &
-                  ((n & 4) != 0 ? fours : ~fours);
-      }
-      return with;
-    }
-
-    /// Sets each `open` bit if its own uniform number is below its threshold. The two are compared
-    /// a plane at a time from the highest, and each plane settles half of the bits that are left.
-    template <class Threshold>
-    [[nodiscard]] FLUXWALK_INLINE W flip_coins(u32 q, W open, Threshold threshold) const {
-      const Stream<W> stream(generator_, Purpose::lattice_gas, broadcast<W>(box_.replica),
-                             broadcast<W>(box_.id), from_lanes<W>([](u32 i) { return i; }) + q);
-      W below{};
-      for (u32 block = 0; block < 8 && any(open != 0); ++block) {
-        const Block<W> uniform = stream.block(draw_ + block);
-        FLUXWALK_UNROLL
-        for (u32 i = 0; i < 4; ++i) {
-          const W plane = threshold(4 * block + i);
-          below |= open & plane & ~uniform[i];
-          open &= ~(plane ^ uniform[i]);
-        }
-      }
-      return below;
+    [[nodiscard]] FLUXWALK_INLINE Stream<W> stream(u32 q) const {
+      return {generator_, Purpose::lattice_gas, broadcast<W>(box_.replica), broadcast<W>(box_.id),
+              from_lanes<W>([](u32 i) { return i; }) + q};
     }
 
     /// For sites with fewer than `Count` neighbours.
     template <u32 Count>
     [[nodiscard]] FLUXWALK_INLINE W decide(u32 q, W open, const Counted& with, W trap,
                                            const Chances& chances) const {
-      return flip_coins(q, open, [&](u32 index) {
+      // A warp's hops all but always need two blocks, whose planes are then plain constants.
+      constexpr u32 eager = width_of<W> == 1 && Count == directions ? 2 : 0;
+      return flip_coins<eager>(stream(q), draw_, open, [&](u32 index) {
         const W on_plain = chances[index].template select<Count>(0, with);
         return Traps ? (on_plain & ~trap) | (chances[index].template select<Count>(2, with) & trap)
                      : on_plain;
@@ -296,9 +230,7 @@ struct LatticeGasWalk {
     [[nodiscard]] FLUXWALK_INLINE bool has_company() const {
       W particles{};
       for (u32 k = 0; k < classes; ++k) {
-        for (u32 q = team_.first; q < words_; q += team_.stride) {
-          particles += count_bits(own(occupied_, k, q));
-        }
+        team_.each(words_, [&](u32 q) { particles += count_bits(own(occupied_, k, q)); });
       }
       const i64 number = total(particles);
       return number > 1 && number + (Traps ? 0 : 1) < i64{32} * classes * words_;
@@ -306,29 +238,30 @@ struct LatticeGasWalk {
 
     /// Offers a hop across every bond that leads up `axis` from class `k`.
     FLUXWALK_INLINE void swap_bonds(u32 axis, u32 k) {
-      const Reach partner = rules_.neighbour[k][2 * axis + 1];
-      for (u32 q = team_.first; q < words_; q += team_.stride) {
+      const Reach partner = settings_.neighbour[k][2 * axis + 1];
+      team_.each(words_, [&](u32 q) {
         const W here = own(occupied_, k, q);
         const W there = read(occupied_, partner, q);
         Neighbours around;
         FLUXWALK_UNROLL
         for (u32 e = 0; e < directions; ++e) {
-          around[e] = (here & read(occupied_, rules_.neighbour[k][e], q)) |
-                      (~here & read(occupied_, rules_.partner_neighbour[axis][k][e], q));
+          around[e] = (here & read(occupied_, settings_.neighbour[k][e], q)) |
+                      (~here & read(occupied_, settings_.partner_neighbour[axis][k][e], q));
         }
         const W trap =
             Traps ? (here & own(traps_, k, q)) | (~here & read(traps_, partner, q)) : W{};
-        write(swapped_, q, decide<directions>(q, here ^ there, count(around), trap, rules_.hop));
-      }
+        write(swapped_, q,
+              decide<directions>(q, here ^ there, count_set(around), trap, settings_.hop));
+      });
       team_.meet();
       const u32 partner_class = (k + axis + 1) % classes;
-      Reach back = rules_.neighbour[partner_class][2 * axis];
+      Reach back = settings_.neighbour[partner_class][2 * axis];
       back.offset -= 2 * words_ * k;
-      for (u32 q = team_.first; q < words_; q += team_.stride) {
+      team_.each(words_, [&](u32 q) {
         write(row(occupied_, k), q, own(occupied_, k, q) ^ load(swapped_ + q));
         write(row(occupied_, partner_class), q,
               own(occupied_, partner_class, q) ^ read(swapped_, back, q));
-      }
+      });
       team_.meet();
     }
 
@@ -337,9 +270,9 @@ struct LatticeGasWalk {
       std::array<W, Dimensions> low{};
       std::array<W, Dimensions> high{};
       for (u32 k = 0; k < classes; ++k) {
-        for (u32 q = team_.first; q < words_; q += team_.stride) {
+        team_.each(words_, [&](u32 q) {
           const Neighbours around = neighbours(k, q);
-          const Counted with = count(around);
+          const Counted with = count_set(around);
           const W here = own(occupied_, k, q);
           const W trap = Traps ? own(traps_, k, q) : W{};
           FLUXWALK_UNROLL
@@ -352,13 +285,13 @@ struct LatticeGasWalk {
             W bias{};
             FLUXWALK_UNROLL
             for (u32 n = 1; n < directions; ++n) {
-              bias += rules_.weight[n] * net(with[n] & ~trap);
-              if constexpr (Traps) bias += rules_.weight[8 + n] * net(with[n] & trap);
+              bias += settings_.weight[n] * net(with[n] & ~trap);
+              if constexpr (Traps) bias += settings_.weight[8 + n] * net(with[n] & trap);
             }
             low[axis] += bias & 0xffff;
             high[axis] += (bias >> 16) - (bias >> 31 << 16);
           }
-        }
+        });
       }
       FLUXWALK_UNROLL
       for (u32 axis = 0; axis < Dimensions; ++axis) {
@@ -369,7 +302,7 @@ struct LatticeGasWalk {
       }
     }
 
-    const Rules& rules_;
+    const Settings& settings_;
     u32 words_;
     Box box_;
     Generator generator_;
@@ -377,19 +310,17 @@ struct LatticeGasWalk {
     u32* occupied_;
     u32* swapped_;
     u32* traps_;
-    u32 draw_ = 0;  ///< each update of a class has eight blocks of every member's stream
+    u32 draw_ = 0;  ///< each update of a class has its own blocks of every member's stream
   };
 
   template <class W, u32 Dimensions, bool Traps, class Team>
   FLUXWALK_INLINE static void simulate(const Share<LatticeGasWalk>& share, Generator generator,
                                        u64 index, Team team, u32* memory) {
     const Box& box = share.boxes[index];
-    const auto* rules = reinterpret_cast<const Rules*>(share.table);
-    Lattice<W, Team, Dimensions, Traps> lattice(*rules, share.settings.words, box, generator, team,
-                                                memory);
+    Lattice<W, Team, Dimensions, Traps> lattice(share.settings, box, generator, team, memory);
     Tally& tally = share.tallies[index];  // Only the first member writes to it.
     if (team.first == 0) tally = {};
-    lattice.bathe(reinterpret_cast<const Chances*>(rules + 1)[box.bath], tally);
+    lattice.bathe(reinterpret_cast<const Chances*>(share.table)[box.bath], tally);
     lattice.hop(tally);
   }
 

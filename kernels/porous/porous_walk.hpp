@@ -76,7 +76,7 @@ struct PorousWalk {
    public:
     FLUXWALK_INLINE Walker(const Course& course, const u32* table, W start_brick, W start_local)
         : brick(start_brick), local(start_local), course_(course), image_(table + course.image) {
-      if constexpr (width_of < W >> 1) {
+      if constexpr (width_of<W> != 1) {
         steps_ = from_lanes<W>([&](u32 i) { return course.moves[i % 8].step; });
         masks_ = from_lanes<W>([&](u32 i) { return course.moves[i % 8].mask; });
         brick_steps_ = from_lanes<W>([&](u32 i) { return course.moves[i % 8].brick_step; });
@@ -144,7 +144,7 @@ struct PorousWalk {
         // A GPU pays for each lane's load, so the brick stays in a register.
         if (in_brick != held_brick_) held_bits_ = reinterpret_cast<const u64*>(image_)[in_brick];
         held_brick_ = in_brick;
-        return static_cast<u32>((at & 32) != 0 ? held_bits_ >> 32 : held_bits_) >> (at & 31) & 1;
+        return static_cast<u32>(held_bits_ >> (at & 63)) & 1;
       }
     }
 

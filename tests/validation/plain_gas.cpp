@@ -1,7 +1,6 @@
 // A lattice gas without any multiscale idea: every particle of a 2D lattice, in continuous time.
 // Both axes are periodic, because walls would draw a layer of repelling particles.
-// It starts as a step, and prints the occupancy of
-// each column at the end, and then its hop attempts.
+// It starts as a step, and prints the occupancy of each column at the end, then its hop attempts.
 //   plain_gas WIDTH HEIGHT INTERACTION LEFT RIGHT TIME SEED
 
 #include <fmt/core.h>
