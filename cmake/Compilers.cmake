@@ -46,6 +46,8 @@ add_compile_options(
 
 if(FLUXWALK_SANITIZE)
   add_compile_options(-fsanitize=${FLUXWALK_SANITIZE} -fno-sanitize-recover=all)
+  # With sanitizers, GCC gives this warning falsely inside <regex>.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${FLUXWALK_SANITIZE})
 endif()
