@@ -37,6 +37,7 @@ struct GpuTeam {
 
   __device__ static void meet() { __syncthreads(); }
 
+  /// The members meet here too.
   __device__ i64 sum(i64 value) const {
 #if __CUDA_ARCH__ >= 800
     // One instruction sums 32 bits across a warp. The values have fewer than 48.
@@ -45,7 +46,10 @@ struct GpuTeam {
 #else
     for (int offset = 16; offset > 0; offset /= 2) value += __shfl_xor_sync(~0U, value, offset);
 #endif
-    if (size == 32) return value;
+    if (size == 32) {
+      __syncwarp();
+      return value;
+    }
     if (first % 32 == 0) partial_sums[first / 32] = value;
     meet();
     value = 0;

@@ -29,9 +29,9 @@ struct Plane {
   std::array<Four, site_kinds / 4> fours;
 
   /// The union of the disjoint `sites` whose kind, from `4 first` on, has this plane set.
-  template <u32 Count, class Sites>
-  [[nodiscard]] FLUXWALK_INLINE auto select(u32 first, const Sites& sites) const {
-    typename Sites::value_type set{};
+  template <class W, std::size_t Count>
+  [[nodiscard]] FLUXWALK_INLINE W select(u32 first, const std::array<W, Count>& sites) const {
+    W set{};
     FLUXWALK_UNROLL
     for (u32 n = 0; n < Count; n += 4) {
       const Four four = fours[first + n / 4];
@@ -51,12 +51,12 @@ using Chances = std::array<Plane, 32>;
 /// each sum.
 template <class W, std::size_t Words>
 FLUXWALK_INLINE std::array<W, Words + 1> count_set(const std::array<W, Words>& words) {
-  static_assert(Words % 2 == 0 && Words < 8);
-  W ones{};
+  static_assert(Words < 8);
+  W ones = Words % 2 == 1 ? words[0] : W{};
   W twos{};
   W fours{};
   FLUXWALK_UNROLL
-  for (u32 e = 0; e < Words; e += 2) {
+  for (u32 e = Words % 2; e < Words; e += 2) {
     const W carry = (words[e] & words[e + 1]) | (ones & (words[e] | words[e + 1]));
     ones ^= words[e] ^ words[e + 1];
     fours |= twos & carry;

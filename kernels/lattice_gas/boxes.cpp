@@ -59,9 +59,14 @@ GasBoxes::GasBoxes(const Gas& gas, double tolerance)
   };
   settings_.hop = chances(relative_rate);
   settings_.trap_below = threshold_of(gas.trap_fraction);
-  for (u32 kind = 0; kind < site_kinds; ++kind) {
-    settings_.weight[kind] =
-        static_cast<u32>(std::round(weight_of_rate_bound * relative_rate(kind)));
+  const auto weight = [&](u32 kind) {
+    return static_cast<u32>(std::round(weight_of_rate_bound * relative_rate(kind)));
+  };
+  for (u32 trap = 0; trap <= settings_.has_traps; ++trap) {
+    for (u32 kind = 8 * trap + 1; kind < 8 * trap + 2 * gas.dimensions; ++kind) {
+      settings_.weight[kind] = weight(kind) - weight(1);
+      settings_.total_weight += settings_.weight[kind];
+    }
   }
   lay_out_helix();
 }
@@ -81,14 +86,19 @@ void GasBoxes::lay_out_helix() {
   };
   const auto reach = [&](i64 site) {
     site = (site + volume) % volume;
-    return Walk::Reach{static_cast<u32>(site % count * 2 * words + site / count % words),
+    return Walk::Reach{static_cast<u32>(site % count * 3 * words + site / count % words),
                        static_cast<u32>(site / count / words)};
   };
   for (u32 k = 0; k < classes(); ++k) {
     for (u32 e = 0; e < 2 * gas_.dimensions; ++e) {
       settings_.neighbour[k][e] = reach(k + offset(e));
-      for (u32 axis = 0; axis < gas_.dimensions; ++axis) {
-        settings_.partner_neighbour[axis][k][e] = reach(k + pitch[axis] + offset(e));
+    }
+    for (u32 axis = 0; axis < gas_.dimensions; ++axis) {
+      u32 flank = 0;
+      for (u32 e = 0; e < 2 * gas_.dimensions; ++e) {
+        if (e == 2 * axis + 1) continue;
+        settings_.flanks[axis][k][flank++] = {reach(k + offset(e)),
+                                              reach(k + pitch[axis] - offset(e))};
       }
     }
   }

@@ -17,12 +17,12 @@ namespace fluxwalk {
 /// leave one class along one axis feel each other: a whole class moves at once. Site
 /// `class + classes (q + words bit)` is that bit of word q of its class, and team member q owns
 /// that word. A class is stored twice, the second time turned by one bit, so that every neighbour
-/// is a plain offset and a rotation.
+/// is a plain offset and a rotation. A third stretch of words between the classes is never read.
 struct LatticeGasWalk {
   static constexpr bool summed = false;
   static constexpr u32 gpu_registers = 64;
   static constexpr u32 most_words = 256;
-  static constexpr u32 most_memory_words = 15 * 2 * most_words;
+  static constexpr u32 most_memory_words = (14 * 3 + 1) * most_words;
   static constexpr u32 windows = 16;
 
   /// Where a neighbour's word is.
@@ -31,13 +31,21 @@ struct LatticeGasWalk {
     u32 rotation;
   };
 
+  /// A neighbour of a bond's lower site, and one of its upper site.
+  struct alignas(16) Flanks {
+    Reach lower;
+    Reach upper;
+  };
+
   /// A GPU has these in its constant memory. The table holds the heat baths' `Chances`.
   struct Settings {
-    Chances hop;                                    ///< rate / highest rate
-    std::array<u32, site_kinds> weight;             ///< of the hop rate, up to 2^25
-    std::array<std::array<Reach, 6>, 7> neighbour;  ///< [class][2 axis + up]
-    /// [axis][class][direction]: the neighbours of the site up the axis
-    std::array<std::array<std::array<Reach, 6>, 7>, 3> partner_neighbour;
+    Chances hop;  ///< rate / highest rate
+    /// The hop rate, up to 2^25, less that of kind 1, in two's complement. As many hops lead up an
+    /// axis as down it, so a common part of the rates has no bias.
+    std::array<u32, site_kinds> weight;
+    u32 total_weight;
+    std::array<std::array<Reach, 6>, 7> neighbour;               ///< [class][2 axis + up]
+    std::array<std::array<std::array<Flanks, 5>, 7>, 3> flanks;  ///< [axis][lower site's class]
     u32 dimensions;
     u32 words;  ///< per class: 32 to 256
     u32 has_traps;
@@ -65,7 +73,7 @@ struct LatticeGasWalk {
   FLUXWALK_INLINE static u32 classes_in(u32 dimensions) { return 2 * dimensions + 1; }
   FLUXWALK_INLINE static u32 team_size(const Settings& settings) { return settings.words; }
   FLUXWALK_INLINE static u32 memory_words(const Settings& settings) {
-    return (classes_in(settings.dimensions) * (1 + settings.has_traps) + 1) * 2 * settings.words;
+    return (3 * classes_in(settings.dimensions) * (1 + settings.has_traps) + 1) * settings.words;
   }
 
   template <class W, class Team, u32 Dimensions, bool Traps>
@@ -83,9 +91,8 @@ struct LatticeGasWalk {
           box_(box),
           generator_(generator),
           team_(team),
-          occupied_(memory),
-          swapped_(memory + 2 * words_ * classes),
-          traps_(swapped_ + 2 * words_) {
+          occupied_(memory + words_),
+          traps_(row(occupied_, classes)) {
       for (u32 k = 0; k < classes; ++k, draw_ += blocks_per_flip) {
         team_.each(words_, [&](u32 q) {
           write(row(occupied_, k), q, W{});
@@ -107,7 +114,7 @@ struct LatticeGasWalk {
           team_.each(words_, [&](u32 q) {
             const Counted with = count_set(neighbours(k, q));
             const W trap = Traps ? own(traps_, k, q) : W{};
-            write(row(occupied_, k), q, decide<classes>(q, ~W{}, with, trap, bath));
+            write(row(occupied_, k), q, decide(q, ~W{}, with, trap, bath));
             if (sweep < box_.settling_sweeps) return;
             FLUXWALK_UNROLL
             for (u32 n = 0; n < classes; ++n) {
@@ -161,7 +168,7 @@ struct LatticeGasWalk {
     }
 
    private:
-    FLUXWALK_INLINE u32* row(u32* lattice, u32 k) const { return lattice + 2 * words_ * k; }
+    FLUXWALK_INLINE u32* row(u32* lattice, u32 k) const { return lattice + 3 * words_ * k; }
 
     FLUXWALK_INLINE static W load(const u32* address) {
       W word;
@@ -192,6 +199,14 @@ struct LatticeGasWalk {
       store(of_class + q + words_, rotate_right(word, 1));
     }
 
+    /// The word may be in either copy of its class, so the other is written on both sides.
+    FLUXWALK_INLINE void write(Reach reach, u32 q, W word) const {
+      u32* at = occupied_ + reach.offset + q;
+      const W stored = rotate_right(word, (32 - reach.rotation) % 32);
+      store(at - words_, rotate_right(stored, 31));
+      write(at, 0, stored);
+    }
+
     FLUXWALK_INLINE static i64 own_sum(W counts) {
       i64 sum = 0;
       for (u32 i = 0; i < width_of<W>; ++i) sum += static_cast<i32>(lane_of(counts, i));
@@ -213,16 +228,14 @@ struct LatticeGasWalk {
               from_lanes<W>([](u32 i) { return i; }) + q};
     }
 
-    /// For sites with fewer than `Count` neighbours.
-    template <u32 Count>
-    [[nodiscard]] FLUXWALK_INLINE W decide(u32 q, W open, const Counted& with, W trap,
+    template <std::size_t Count>
+    [[nodiscard]] FLUXWALK_INLINE W decide(u32 q, W open, const std::array<W, Count>& with, W trap,
                                            const Chances& chances) const {
       // A warp's hops all but always need two blocks, whose planes are then plain constants.
       constexpr u32 eager = width_of<W> == 1 && Count == directions ? 2 : 0;
       return flip_coins<eager>(stream(q), draw_, open, [&](u32 index) {
-        const W on_plain = chances[index].template select<Count>(0, with);
-        return Traps ? (on_plain & ~trap) | (chances[index].template select<Count>(2, with) & trap)
-                     : on_plain;
+        const W on_plain = chances[index].select(0, with);
+        return Traps ? (on_plain & ~trap) | (chances[index].select(2, with) & trap) : on_plain;
       });
     }
 
@@ -236,31 +249,25 @@ struct LatticeGasWalk {
       return number > 1 && number + (Traps ? 0 : 1) < i64{32} * classes * words_;
     }
 
-    /// Offers a hop across every bond that leads up `axis` from class `k`.
+    /// Offers a hop across every bond that leads up `axis` from class `k`. No flank is in the class
+    /// of either end, so the ends can change while other members read theirs.
     FLUXWALK_INLINE void swap_bonds(u32 axis, u32 k) {
       const Reach partner = settings_.neighbour[k][2 * axis + 1];
       team_.each(words_, [&](u32 q) {
         const W here = own(occupied_, k, q);
         const W there = read(occupied_, partner, q);
-        Neighbours around;
+        std::array<W, directions - 1> around;
         FLUXWALK_UNROLL
-        for (u32 e = 0; e < directions; ++e) {
-          around[e] = (here & read(occupied_, settings_.neighbour[k][e], q)) |
-                      (~here & read(occupied_, settings_.partner_neighbour[axis][k][e], q));
+        for (u32 e = 0; e < directions - 1; ++e) {
+          const Flanks flanks = settings_.flanks[axis][k][e];
+          around[e] = (here & read(occupied_, flanks.lower, q)) |
+                      (~here & read(occupied_, flanks.upper, q));
         }
         const W trap =
             Traps ? (here & own(traps_, k, q)) | (~here & read(traps_, partner, q)) : W{};
-        write(swapped_, q,
-              decide<directions>(q, here ^ there, count_set(around), trap, settings_.hop));
-      });
-      team_.meet();
-      const u32 partner_class = (k + axis + 1) % classes;
-      Reach back = settings_.neighbour[partner_class][2 * axis];
-      back.offset -= 2 * words_ * k;
-      team_.each(words_, [&](u32 q) {
-        write(row(occupied_, k), q, own(occupied_, k, q) ^ load(swapped_ + q));
-        write(row(occupied_, partner_class), q,
-              own(occupied_, partner_class, q) ^ read(swapped_, back, q));
+        const W swapped = decide(q, here ^ there, count_set(around), trap, settings_.hop);
+        write(row(occupied_, k), q, here ^ swapped);
+        write(partner, q, there ^ swapped);
       });
       team_.meet();
     }
@@ -279,13 +286,14 @@ struct LatticeGasWalk {
           for (u32 axis = 0; axis < Dimensions; ++axis) {
             const W only_up = here & around[2 * axis] & ~around[2 * axis + 1];
             const W only_down = here & ~around[2 * axis] & around[2 * axis + 1];
+            // Those of `sites` that go up, less those that go down, plus all that go down.
             const auto net = [&](W sites) {
-              return count_bits(sites & only_up) - count_bits(sites & only_down);
+              return count_bits((sites & only_up) | (~sites & only_down));
             };
-            W bias{};
+            W bias = (0 - settings_.total_weight) * count_bits(only_down);
             FLUXWALK_UNROLL
             for (u32 n = 1; n < directions; ++n) {
-              bias += settings_.weight[n] * net(with[n] & ~trap);
+              if (n > 1) bias += settings_.weight[n] * net(with[n] & ~trap);
               if constexpr (Traps) bias += settings_.weight[8 + n] * net(with[n] & trap);
             }
             low[axis] += bias & 0xffff;
@@ -308,7 +316,6 @@ struct LatticeGasWalk {
     Generator generator_;
     Team team_;
     u32* occupied_;
-    u32* swapped_;
     u32* traps_;
     u32 draw_ = 0;  ///< each update of a class has its own blocks of every member's stream
   };
