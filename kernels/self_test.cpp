@@ -1,6 +1,6 @@
 #include "kernels/self_test.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "kernels/free/analog.hpp"
 #include "kernels/free/colour.hpp"

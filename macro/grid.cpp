@@ -1,6 +1,6 @@
 #include "macro/grid.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numbers>
 

@@ -1,6 +1,6 @@
 #include "macro/solver.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

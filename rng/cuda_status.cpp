@@ -1,6 +1,6 @@
 #include "rng/cuda_status.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace fluxwalk {
 namespace {

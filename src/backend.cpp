@@ -1,6 +1,6 @@
 #include "src/backend.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 

@@ -1,6 +1,6 @@
 #include "kernels/engine/engine.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "rng/cuda_status.hpp"

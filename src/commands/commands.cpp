@@ -1,6 +1,6 @@
 #include "src/commands/commands.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <iostream>
 

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -10,7 +10,7 @@
 namespace fluxwalk {
 
 /// Becomes the Python program. A build folder keeps it, and scripts/run its packages, beside the
-/// executable; an installation keeps it among its data.
+/// executable. An installation keeps it among its data, and its packages in the prefix's Python.
 int plot_command(const Arguments& arguments) {
   namespace fs = std::filesystem;
   const fs::path home = fs::read_symlink("/proc/self/exe").parent_path();
@@ -18,8 +18,9 @@ int plot_command(const Arguments& arguments) {
       (fs::exists(home / "python/plot.py") ? home / "python" : home / FLUXWALK_PYTHON_FROM_BIN) /
       "plot.py";
   if (!fs::exists(script)) throw RunError(script.string() + " is missing; install fluxwalk again");
-  std::string python =
-      fs::exists(home / "venv/bin/python") ? (home / "venv/bin/python").string() : "python3";
+  std::string python = "python3";
+  for (const char* beside : {"python3", "venv/bin/python"})
+    if (fs::exists(home / beside)) python = home / beside;
   if (const char* chosen = std::getenv("FLUXWALK_PYTHON")) python = chosen;
   execlp(python.c_str(), python.c_str(), "-B", script.c_str(), arguments.input.c_str(),
          arguments.output.c_str(), nullptr);

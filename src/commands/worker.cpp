@@ -1,7 +1,7 @@
 // The hidden command that a sweep starts: it reads a task from each line of standard input, and
 // answers with a line on standard output.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/prctl.h>
 
 #include <csignal>

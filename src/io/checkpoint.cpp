@@ -1,6 +1,6 @@
 #include "src/io/checkpoint.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/checksum.hpp"
 #include "base/error.hpp"

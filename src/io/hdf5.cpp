@@ -280,6 +280,10 @@ void File::link(const std::string& existing, const std::string& name) const {
   check(H5Lcreate_hard(id_, existing.c_str(), id_, name.c_str(), H5P_DEFAULT, H5P_DEFAULT));
 }
 
+void File::soft_link(const std::string& existing, const std::string& name) const {
+  check(H5Lcreate_soft(existing.c_str(), id_, name.c_str(), H5P_DEFAULT, H5P_DEFAULT));
+}
+
 void File::flush() const { check(H5Fflush(id_, H5F_SCOPE_LOCAL)); }
 
 }  // namespace fluxwalk::h5

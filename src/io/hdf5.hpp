@@ -98,6 +98,7 @@ class File : public Object {
   Object add_group(const std::string& name) const;
   // NOLINTEND(modernize-use-nodiscard)
   void link(const std::string& existing, const std::string& name) const;
+  void soft_link(const std::string& existing, const std::string& name) const;
 
   void flush() const;
 

@@ -1,6 +1,6 @@
 #include "src/io/result_layout.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -76,7 +76,7 @@ std::vector<std::string> field_axes(const Grid& grid, bool timed, std::size_t fa
   return axes;
 }
 
-/// ParaView's view of the same data, through hard links.
+/// ParaView's view of the same data, through links.
 void add_vtk_view(const h5::File& file, const Grid& grid, std::size_t frames) {
   std::vector<std::int64_t> extent(6);
   for (std::size_t axis = 0; axis < grid.dimensions; ++axis)
@@ -89,7 +89,8 @@ void add_vtk_view(const h5::File& file, const Grid& grid, std::size_t frames) {
   view.set_reals("Spacing", {grid.spacing(0), grid.spacing(1), grid.spacing(2)});
   view.set_reals("Direction", {1, 0, 0, 0, 1, 0, 0, 0, 1});
   file.add_group("VTKHDF/Steps").set_integer("NSteps", static_cast<std::int64_t>(frames));
-  file.link("time", "VTKHDF/Steps/Values");
+  // Readers name an axis after the first hard link to its scale that they find.
+  file.soft_link("/time", "VTKHDF/Steps/Values");
   file.add_group("VTKHDF/CellData");
   for (const std::string name : {"concentration", "concentration_error"})
     file.link(name, "VTKHDF/CellData/" + name);

@@ -1,6 +1,6 @@
 #include "src/parameters/cell_values.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

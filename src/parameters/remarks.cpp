@@ -1,6 +1,6 @@
 #include "src/parameters/remarks.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "src/run/run_case.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "base/interrupt.hpp"

@@ -1,6 +1,6 @@
 #include "src/sweep/dispatch.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 

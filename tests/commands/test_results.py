@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 import xarray as xr
@@ -44,6 +45,14 @@ def test_xarray_names_every_axis(fw, engine):
     with xr.open_dataset("out.h5", engine=engine, group="closure") as closure:
         assert list(closure["axis"].values) == [0, 1, 2]
         assert closure["diffusivity"].values == approx(1, abs=0.005)
+
+
+def test_each_axis_has_one_name(fw):
+    """h5netcdf 1.1, as in Debian 12, takes an axis's name from the reference to its scale."""
+    marked(fw, 3)
+    with h5py.File("out.h5") as file:
+        scales = [file[axis[0]].name for axis in file["concentration"].attrs["DIMENSION_LIST"]]
+    assert scales == ["/time", "/z", "/y", "/x"]
 
 
 @pytest.mark.parametrize("dimensions", [1, 2, 3])

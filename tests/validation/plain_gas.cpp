@@ -3,7 +3,7 @@
 // It starts as a step, and prints the occupancy of each column at the end, then its hop attempts.
 //   plain_gas WIDTH HEIGHT INTERACTION LEFT RIGHT TIME SEED
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cmath>
