@@ -100,8 +100,11 @@ class Scanner {
     const char next = text_[at_];
     Bracket& bracket = brackets_.back();
     if (static_cast<unsigned char>(sign) >= 0x7f || sign == '\0' || sign == '"') {
-      throw InputError(
-          "it has a character that formulas do not know; use plain ASCII signs and names");
+      std::string character(1, sign);
+      while ((text_[at_] & 0xc0) == 0x80) character += text_[at_++];
+      throw InputError(fmt::format(
+          "formulas do not know the character {:?}; use plain ASCII spaces, signs and names",
+          character));
     }
     if (sign == '*' && next == '*') throw InputError("write ^ for a power, not **");
     if (sign == '=' && next != '=') throw InputError("a single = is not a comparison; write ==");

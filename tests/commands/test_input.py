@@ -53,6 +53,8 @@ def test_the_locale_does_not_matter(fw):
         (["time.frames=1e9"], "100000"),
         (["time.times=[0.05,0.02]"], "must rise"),
         (["time.stop=amout>1"], "did you mean amount?"),
+        (["initial.concentration=1\u00a0+ x"], r'the character "\xa0"'),
+        (["initial.concentration=1 \u2212 x"], 'the character "\u2212"'),
         (["grid.cells=2.5"], "whole number"),
         (["grid={cells=[600,600,600],length=[1,1,1]}", "sampling.replicas=1000"], "TB of memory"),
         (["grid.geometry=spherical", "boundary.x_min.value=1"], "centre"),
