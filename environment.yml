@@ -14,7 +14,6 @@ dependencies:
   - gxx_linux-64=13
   - hdf5
   - libtiff>=4.5
-  - muparser
   - ninja
   - nlohmann_json
   - pkg-config

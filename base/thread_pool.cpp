@@ -3,11 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/interrupt.hpp"
-
 namespace fluxwalk {
 
-ThreadPool::ThreadPool(std::size_t threads) {
+ThreadPool::ThreadPool(std::size_t threads, StopToken stop) : stop_(stop) {
   for (std::size_t thread = 1; thread < threads; ++thread) {
     helpers_.emplace_back([this, thread] { serve(thread); });
   }
@@ -61,7 +59,7 @@ void ThreadPool::serve(std::size_t thread) {
 void ThreadPool::drain(std::size_t thread) {
   for (std::size_t index = next_++; index < count_; index = next_++) {
     try {
-      check_interrupt();
+      stop_.check();
       (*task_)(index, thread);
     } catch (...) {
       const std::lock_guard lock(mutex_);

@@ -9,6 +9,8 @@
 #include <thread>
 #include <vector>
 
+#include "base/stop_token.hpp"
+
 namespace fluxwalk {
 
 /// Threads that share out independent tasks. No result may depend on which thread ran a task.
@@ -17,7 +19,8 @@ class ThreadPool {
   using Task = std::function<void(std::size_t task, std::size_t thread)>;
   using RangeTask = std::function<void(std::size_t begin, std::size_t end)>;
 
-  explicit ThreadPool(std::size_t threads);
+  /// No task starts once `stop` asks for a stop.
+  explicit ThreadPool(std::size_t threads, StopToken stop = {});
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
@@ -35,6 +38,7 @@ class ThreadPool {
   void serve(std::size_t thread);
   void drain(std::size_t thread);
 
+  StopToken stop_;
   std::vector<std::thread> helpers_;
   std::mutex mutex_;
   std::condition_variable wake_;

@@ -1,4 +1,5 @@
-"""Benchmarks of whole commands. `fluxwalk bench` has those of the kernels.
+"""Benchmarks of whole commands. `fluxwalk bench` has those of the kernels, and grid.py
+those of the solver.
 
 python bench/benchmarks.py whole-runs | curve | scale | sweep | images FOLDER
 """
@@ -6,59 +7,19 @@ python bench/benchmarks.py whole-runs | curve | scale | sweep | images FOLDER
 import argparse
 import json
 import os
-import subprocess
 import tempfile
-import time
-from dataclasses import dataclass
 from pathlib import Path
 
-import h5py
+from grid import Benchmarks
+from timing import EXAMPLES, Program
 
-HERE = Path(__file__).resolve().parent
-EXAMPLES = HERE.parent / "examples"
-EXECUTABLE = Path(os.environ.get("FLUXWALK", HERE.parent / "build/fluxwalk")).resolve()
-
-
-@dataclass
-class Timing:
-    seconds: float
-    peak_bytes: int
-    output: str
-
-
-def timed(*arguments: object, settings: tuple[str, ...] = ()) -> Timing:
-    words = [str(word) for word in (EXECUTABLE, *arguments, "--quiet")]
-    words += [f"--set={setting}" for setting in settings]
-    began = time.perf_counter()
-    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout is not None
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
-        raise SystemExit(f"{' '.join(words)} failed")
-    return Timing(time.perf_counter() - began, 1024 * usage.ru_maxrss, output)
-
-
-def run(case: Path, *settings: str) -> tuple[Timing, dict[str, float]]:
-    timing = timed("run", case, "-o", "out.h5", "--force", settings=settings)
-    with h5py.File("out.h5", "r") as file:
-        names = ("walker_steps", "time_steps", "solver_iterations", "seconds")
-        return timing, {name: float(file.attrs[name]) for name in names}
+timed = Program().timed
 
 
 def whole_runs() -> None:
-    first = sorted(run(EXAMPLES / "decay.toml")[0].seconds for _ in range(5))
-    print(f"first example: {first[2]:.2f} s (median of 5)")
-    report = json.loads(timed("bench", "--json").output)
-    kernel = report["results"][0]
-    print(f"{report['device']}: the kernel draws {kernel['rate']:.3g} steps/s")
-    if kernel["backend"] == "cpu":
-        return  # The 512 x 512 case would take a quarter of an hour.
-    for settings in (("time.scheme=explicit",), ("time.scheme=implicit", "time.end=1e-2")):
-        timing, result = run(HERE / "sheet-512.toml", *settings)
-        share = result["walker_steps"] / timing.seconds / kernel["rate"]
-        print(f"{settings[0]}: {timing.seconds:.2f} s, {share:.1%} of that rate; {result}")
+    print(f"first example: {Program().median(5, EXAMPLES / 'decay.toml')} (median of 5)")
+    if not Program().json("doctor")["cuda_problem"]:
+        Benchmarks(None, "auto").sheet()
 
 
 def curve() -> None:
@@ -70,21 +31,7 @@ def curve() -> None:
 
 
 def scale() -> None:
-    for side in (59, 128):
-        settings: tuple[str, ...] = (
-            f"grid.cells=[{side},{side},{side}]",
-            "sampling.coupling=tabulated",
-            "initial.concentration=1",
-            "time={end=2e-4,frames=1,max_step=1e-4,tolerance=1}",
-        )
-        # Steps in proportion to the cell's own time give both grids equally many iterations.
-        settings += (f"walkers.diffusivity={10 * (128 / side) ** 2}",)
-        timing, result = run(EXAMPLES / "brick.toml", *settings)
-        iterations = result["solver_iterations"]
-        print(
-            f"{side**3} cells: {timing.peak_bytes / 1e9:.3f} GB, {iterations:.0f} iterations,"
-            f" {1e3 * result['seconds'] / iterations:.2f} ms each"
-        )
+    Benchmarks(None, "auto").scaling()
 
 
 def sweep_of(points: int, workers: int, *settings: str) -> float:

@@ -9,6 +9,26 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+# The CPU's vector widths, in lanes of 32 bits.
+set(fluxwalk_widths 4)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(fluxwalk_widths 4 8 16)
+  if(FLUXWALK_NATIVE)
+    execute_process(COMMAND ${CMAKE_CXX_COMPILER} -march=native -dM -E -x c++ /dev/null
+                    OUTPUT_VARIABLE features)
+    if(features MATCHES __AVX512BW__ AND features MATCHES __AVX512DQ__ AND features MATCHES __AVX512VL__)
+      set(fluxwalk_widths 16)
+    elseif(features MATCHES __AVX2__)
+      set(fluxwalk_widths 8)
+    else()
+      set(fluxwalk_widths 4)
+    endif()
+  endif()
+endif()
+foreach(width IN LISTS fluxwalk_widths)
+  add_compile_definitions(FLUXWALK_HAS_WIDTH_${width})
+endforeach()
+
 set(fluxwalk_has_cuda OFF)
 if(FLUXWALK_CUDA)
   find_program(CMAKE_CUDA_COMPILER NAMES $ENV{CUDACXX} nvcc PATHS /usr/local/cuda/bin)
@@ -22,7 +42,22 @@ endif()
 if(fluxwalk_has_cuda)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
     # The PTX of sm_90 also serves later cards.
-    set(CMAKE_CUDA_ARCHITECTURES "75-real;80-real;90" CACHE STRING "GPU architectures")
+    set(architectures 75-real 80-real 90)
+    if(FLUXWALK_NATIVE)
+      execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                      OUTPUT_VARIABLE capabilities ERROR_QUIET RESULT_VARIABLE failed)
+      string(REGEX MATCHALL "[0-9]+\\.[0-9]" capabilities "${capabilities}")
+      if(capabilities AND NOT failed)
+        string(REPLACE "." "" architectures "${capabilities}")
+        list(REMOVE_DUPLICATES architectures)
+        # Cards that are newer than this toolkit may know compile the PTX of sm_90.
+        list(TRANSFORM architectures REPLACE "^1[0-9][0-9]$" 90)
+      else()
+        # A login node has no GPU to ask. The driver compiles this PTX for whichever card it meets.
+        set(architectures 75-virtual)
+      endif()
+    endif()
+    set(CMAKE_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "GPU architectures")
   endif()
   set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
   enable_language(CUDA)
@@ -32,7 +67,7 @@ if(fluxwalk_has_cuda)
   set(CMAKE_CUDA_STANDARD 20)
   add_compile_definitions(FLUXWALK_CUDA)
   add_compile_options(
-    "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--fmad=false;-lineinfo>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--fmad=false;-Xcompiler=-ffp-contract=off;-lineinfo>"
     "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${FLUXWALK_WERROR}>>:--Werror=all-warnings>")
   message(STATUS "fluxwalk: CUDA for the architectures ${CMAKE_CUDA_ARCHITECTURES}")
 else()
@@ -41,7 +76,7 @@ endif()
 
 # No fused multiply-adds, so that every build rounds alike.
 add_compile_options(
-  "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-Wall;-Wextra;-Wshadow;-Wconversion>"
+  "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno;-Wall;-Wextra;-Wshadow;-Wconversion>"
   "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${FLUXWALK_WERROR}>>:-Werror>")
 
 if(FLUXWALK_SANITIZE)

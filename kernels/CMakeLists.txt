@@ -1,7 +1,9 @@
-add_library(fluxwalk_kernels STATIC
+add_library(fluxwalk_kernels STATIC)
+fluxwalk_sources(fluxwalk_kernels GROUP walkers
   baseline/baselines.cpp
   baseline/benchmarks.cpp
   engine/engine.cpp
+  engine/executor.cpp
   free/analog.cpp
   free/colour.cpp
   lattice_gas/boxes.cpp
@@ -10,14 +12,24 @@ add_library(fluxwalk_kernels STATIC
   porous/clusters.cpp
   porous/pore_space.cpp
   porous/porous.cpp
-  porous/sphere_pack.cpp
-  self_test.cpp)
-target_link_libraries(fluxwalk_kernels PUBLIC fluxwalk_rng)
-if(fluxwalk_has_cuda)
-  target_sources(fluxwalk_kernels PRIVATE baseline/baselines.cu)
-endif()
+  porous/sphere_pack.cpp)
+fluxwalk_sources(fluxwalk_kernels GROUP formula
+  formula/bounds.cpp
+  formula/derivative.cpp
+  formula/formula.cpp
+  formula/parser.cpp
+  formula/program.cpp)
 
-fluxwalk_add_walk(fluxwalk_kernels kernels/free/colour_walk.hpp ColourWalk)
-fluxwalk_add_walk(fluxwalk_kernels kernels/free/analog_walk.hpp AnalogWalk)
-fluxwalk_add_walk(fluxwalk_kernels kernels/porous/porous_walk.hpp PorousWalk)
-fluxwalk_add_walk(fluxwalk_kernels kernels/lattice_gas/lattice_gas_walk.hpp LatticeGasWalk)
+fluxwalk_walks(fluxwalk_kernels
+  kernels/baseline/generator_walk.hpp GeneratorWalk
+  kernels/free/analog_walk.hpp AnalogWalk
+  kernels/free/colour_walk.hpp ColourWalk
+  kernels/lattice_gas/lattice_gas_walk.hpp LatticeGasWalk
+  kernels/porous/porous_walk.hpp PorousWalk)
+fluxwalk_per_width(fluxwalk_kernels baselines -O3
+  "#include \"kernels/baseline/baselines_on_cpu.hpp\"\n")
+fluxwalk_gpu_sources(fluxwalk_kernels
+  ${CMAKE_CURRENT_BINARY_DIR}/walks.cu
+  baseline/baselines.cu
+  free/colour_samples.cu)
+target_link_libraries(fluxwalk_kernels PUBLIC fluxwalk_rng)

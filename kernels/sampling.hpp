@@ -21,26 +21,29 @@ struct Estimate {
   bool converged = true;
 };
 
-/// A coefficient at many states. Solution 0 pools the replicas, and solution r + 1 is replica r.
-class Samples {
- public:
-  void resize(std::size_t states, u32 replicas) {
-    states_ = states;
-    values_.resize(states * (replicas + 1));
-  }
-  [[nodiscard]] std::size_t states() const { return states_; }
-  [[nodiscard]] double& at(std::size_t solution, std::size_t state) {
-    return values_[solution * states_ + state];
-  }
-  [[nodiscard]] double at(std::size_t solution, std::size_t state) const {
-    return values_[solution * states_ + state];
-  }
-  [[nodiscard]] std::vector<double>& values() { return values_; }
-  [[nodiscard]] const std::vector<double>& values() const { return values_; }
+/// What boxes measure, relative to the walkers' base diffusivity and velocity.
+struct Coefficients {
+  double diffusivity = 0;  ///< the chemical one
+  /// The mobility over that of walkers which only exclude one another, c (1 - occupancy). Unlike
+  /// the mobility it stays finite in an empty lattice and in a full one.
+  double reduced_mobility = 1;
+};
 
- private:
-  std::size_t states_ = 0;
-  std::vector<double> values_;
+struct Measurement {
+  Coefficients value;  ///< of all the replicas pooled
+  Coefficients error;  ///< one standard error
+  bool converged = false;
+  std::vector<Coefficients> replicas{};
+
+  /// Of walkers whose drift is exact, and not measured.
+  static Measurement of_diffusivity(const Estimate& estimate) {
+    return {{estimate.value, 1}, {estimate.error, 0}, estimate.converged};
+  }
+
+  /// Solution 0 pools the replicas, and solution r + 1 is replica r.
+  [[nodiscard]] const Coefficients& of_solution(std::size_t solution) const {
+    return solution == 0 ? value : replicas.at(solution - 1);
+  }
 };
 
 /// The mean of independent samples and its standard error, by Welford's update.

@@ -1,23 +1,35 @@
 find_package(Eigen3 REQUIRED NO_MODULE)
 
-add_library(fluxwalk_macro STATIC
-  balance.cpp
-  closures/analog.cpp
-  closures/clock.cpp
-  closures/crowded.cpp
-  closures/gas_table.cpp
-  closures/linear.cpp
-  crew.cpp
-  frame.cpp
-  grid.cpp
-  linear_system.cpp
-  mesh.cpp
-  newton.cpp
-  series.cpp
-  setback.cpp
-  sides.cpp
-  solver.cpp
-  steady.cpp
-  step_control.cpp
-  stepper.cpp)
+add_library(fluxwalk_macro STATIC)
+fluxwalk_sources(fluxwalk_macro GROUP closure
+  closure/analog_closure.cpp
+  closure/coefficient_table.cpp
+  closure/measured_closure.cpp
+  mesh/grid.cpp
+  mesh/mesh.cpp
+  time/layout.cpp
+  time/solver.cpp
+  time/step_control.cpp
+  time/workspace_pool.cpp
+  transport/series.cpp
+  transport/step_failure.cpp)
+fluxwalk_sources(fluxwalk_macro GROUP linear
+  benchmarks.cpp
+  linear/hierarchy.cpp
+  linear/linear_solver.cpp
+  linear/multigrid.cpp)
+fluxwalk_sources(fluxwalk_macro GROUP transport
+  error/frame_maker.cpp
+  time/newton.cpp
+  time/steady.cpp
+  time/stepper.cpp
+  transport/field.cpp
+  transport/system.cpp
+  transport/transport.cpp)
+target_sources(fluxwalk_macro PRIVATE linear/elimination.cpp)
+fluxwalk_gpu_sources(fluxwalk_macro
+  error/kernels.cu
+  linear/kernels.cu
+  time/kernels.cu
+  transport/kernels.cu)
 target_link_libraries(fluxwalk_macro PUBLIC fluxwalk_kernels PRIVATE Eigen3::Eigen)

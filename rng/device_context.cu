@@ -1,12 +1,11 @@
 #include <thrust/device_free.h>
 #include <thrust/device_malloc.h>
-
-#include <new>
+#include <thrust/scan.h>
 
 #include "base/error.hpp"
 #include "rng/cuda_status.hpp"
-#include "rng/device_resources.cuh"
 #include "rng/stream.hpp"
+#include "rng/thrust_call.cuh"
 
 namespace fluxwalk {
 namespace {
@@ -51,7 +50,7 @@ void check_cuda(cudaError_t code) {
   if (int device = 0; cudaGetDevice(&device) == cudaSuccess && !status.gpus.empty()) {
     status.gpus = {status.gpus.at(device)};
   }
-  throw RunError(describe(code, status));
+  throw GpuError(describe(code, status), code);
 }
 
 void DeviceBuffer::Free::operator()(void* memory) const {
@@ -66,14 +65,23 @@ void* DeviceBuffer::reserve_bytes(std::size_t bytes) {
   if (bytes > bytes_) {
     memory_.reset();
     bytes_ = 0;
-    try {
-      memory_.reset(thrust::device_malloc<char>(bytes).get());
-    } catch (const std::bad_alloc&) {
-      check_cuda(cudaErrorMemoryAllocation);
-    }
+    call_thrust([&] { memory_.reset(thrust::device_malloc<char>(bytes).get()); });
     bytes_ = bytes;
   }
   return memory_.get();
+}
+
+curandStatePhilox4_32_10* DeviceContext::Resources::state() {
+  return state_buffer.reserve<curandStatePhilox4_32_10_t>(1);
+}
+
+void* DeviceContext::Resources::mailbox() {
+  if (!mailbox_memory) {
+    void* memory = nullptr;
+    check_cuda(cudaHostAlloc(&memory, mailbox_bytes, cudaHostAllocMapped));
+    mailbox_memory.reset(memory);
+  }
+  return mailbox_memory.get();
 }
 
 DeviceContext::DeviceContext(int device) : resources_(std::make_unique<Resources>()) {
@@ -114,15 +122,39 @@ Generator DeviceContext::generator() const {
 std::size_t DeviceContext::held_bytes() const {
   const Resources& own = *resources_;
   return own.state_buffer.bytes() + own.boxes.bytes() + own.table.bytes() +
-         own.lane_tallies.bytes() + own.box_tallies.bytes() + own.scratch.bytes();
+         own.lane_tallies.bytes() + own.box_tallies.bytes() + own.scratch.bytes() +
+         own.reduction_partials.bytes() + own.reduction_counters.bytes();
 }
 
 std::size_t DeviceContext::free_bytes() const {
-  check_cuda(cudaStreamSynchronize(resources().stream.get()));
+  wait();
   std::size_t free = 0;
   std::size_t total = 0;
   check_cuda(cudaMemGetInfo(&free, &total));
   return free;
 }
+
+std::shared_ptr<void> DeviceContext::allocate(std::size_t bytes) const {
+  check_cuda(cudaSetDevice(resources_->device));
+  const auto buffer = std::make_shared<DeviceBuffer>();
+  return {buffer, buffer->reserve<char>(bytes)};
+}
+
+void DeviceContext::copy(void* destination, const void* source, std::size_t bytes) const {
+  check_cuda(
+      cudaMemcpyAsync(destination, source, bytes, cudaMemcpyDefault, resources().stream.get()));
+}
+
+void DeviceContext::fill_with_zeros(void* destination, std::size_t bytes) const {
+  check_cuda(cudaMemsetAsync(destination, 0, bytes, resources().stream.get()));
+}
+
+void DeviceContext::exclusive_scan(u32* values, std::size_t count) const {
+  call_thrust(resources(), [&](const auto& policy) {
+    thrust::exclusive_scan(policy, values, values + count, values);
+  });
+}
+
+void DeviceContext::wait() const { check_cuda(cudaStreamSynchronize(resources().stream.get())); }
 
 }  // namespace fluxwalk

@@ -13,7 +13,7 @@ class DeviceContext {
  public:
   struct Resources;
 
-  /// Throws a `RunError` that names the cause if the GPU cannot run this build.
+  /// Throws a `GpuError` that names the cause if the GPU cannot run this build.
   explicit DeviceContext(int device);
   DeviceContext(const DeviceContext&) = delete;
   DeviceContext& operator=(const DeviceContext&) = delete;
@@ -32,6 +32,21 @@ class DeviceContext {
 
   /// The bytes that the driver reports free on the device.
   [[nodiscard]] std::size_t free_bytes() const;
+
+  /// Device memory that is freed with its last owner, which must not outlive this context.
+  [[nodiscard]] std::shared_ptr<void> allocate(std::size_t bytes) const;
+
+  /// Queues a copy behind the stream's work. Either end may be on the host. A source on the host
+  /// may be reused at once, and a destination on the host is ready after `wait`.
+  void copy(void* destination, const void* source, std::size_t bytes) const;
+
+  void fill_with_zeros(void* destination, std::size_t bytes) const;
+
+  /// Replaces each of the values, which are on the device, by the sum of those before it.
+  void exclusive_scan(u32* values, std::size_t count) const;
+
+  /// Returns when all queued work is done.
+  void wait() const;
 
   /// Makes the device current for the calling thread.
   [[nodiscard]] Resources& resources() const;

@@ -20,6 +20,20 @@ void DeviceContext::seed(Generator /*generator*/) { __builtin_unreachable(); }
 void DeviceContext::advance() { __builtin_unreachable(); }
 Generator DeviceContext::generator() const { __builtin_unreachable(); }
 std::size_t DeviceContext::held_bytes() const { __builtin_unreachable(); }
+std::shared_ptr<void> DeviceContext::allocate(std::size_t /*bytes*/) const {
+  __builtin_unreachable();
+}
+void DeviceContext::copy(void* /*destination*/, const void* /*source*/,
+                         std::size_t /*bytes*/) const {
+  __builtin_unreachable();
+}
+void DeviceContext::fill_with_zeros(void* /*destination*/, std::size_t /*bytes*/) const {
+  __builtin_unreachable();
+}
+void DeviceContext::exclusive_scan(u32* /*values*/, std::size_t /*count*/) const {
+  __builtin_unreachable();
+}
+void DeviceContext::wait() const { __builtin_unreachable(); }
 std::size_t DeviceContext::free_bytes() const { __builtin_unreachable(); }
 
 }  // namespace fluxwalk

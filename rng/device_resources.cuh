@@ -1,16 +1,16 @@
 #pragma once
 
 #include <cuda_runtime.h>
-#include <curand_kernel.h>
-#include <thrust/device_ptr.h>
 
 #include <memory>
 
 #include "rng/device_context.hpp"
 
+struct curandStatePhilox4_32_10;
+
 namespace fluxwalk {
 
-/// Throws a `RunError` with the cause and the remedy unless `code` is success.
+/// Throws a `GpuError` with the cause and the remedy unless `code` is success.
 void check_cuda(cudaError_t code);
 
 /// Device memory from Thrust that only ever grows, so that a steady run allocates nothing.
@@ -35,22 +35,20 @@ class DeviceBuffer {
   std::size_t bytes_ = 0;
 };
 
-/// Lends Thrust's algorithms their temporary storage, one piece at a time.
-struct ScratchAllocator {
-  using value_type = char;
-  char* allocate(std::ptrdiff_t bytes) { return buffer->reserve<char>(bytes); }
-  void deallocate(char* /*memory*/, std::size_t /*bytes*/) {}
-  DeviceBuffer* buffer;
-};
-
 struct DeviceContext::Resources {
   struct DestroyStream {
     void operator()(cudaStream_t stream) const { cudaStreamDestroy(stream); }
   };
 
-  [[nodiscard]] curandStatePhilox4_32_10_t* state() {
-    return state_buffer.reserve<curandStatePhilox4_32_10_t>(1);
-  }
+  struct FreeHost {
+    void operator()(void* memory) const { cudaFreeHost(memory); }
+  };
+
+  [[nodiscard]] curandStatePhilox4_32_10* state();
+
+  /// Memory of the host that kernels write directly, which spares small results a copy.
+  static constexpr std::size_t mailbox_bytes = 4096;
+  [[nodiscard]] void* mailbox();
 
   template <class T>
   T* upload(DeviceBuffer& buffer, const T* values, std::size_t count) {
@@ -60,16 +58,16 @@ struct DeviceContext::Resources {
     return copy;
   }
 
-  /// Waits for the stream's work.
+  /// Waits for the stream's work. `values` may be on the host or on any device.
   template <class T>
   void download(T* values, const T* source, std::size_t count) {
-    check_cuda(
-        cudaMemcpyAsync(values, source, count * sizeof(T), cudaMemcpyDeviceToHost, stream.get()));
+    check_cuda(cudaMemcpyAsync(values, source, count * sizeof(T), cudaMemcpyDefault, stream.get()));
     check_cuda(cudaStreamSynchronize(stream.get()));
   }
 
   int device = 0;
   std::unique_ptr<CUstream_st, DestroyStream> stream;
+  std::unique_ptr<void, FreeHost> mailbox_memory;
   DeviceBuffer state_buffer;
   DeviceBuffer boxes;
   DeviceBuffer table;
@@ -77,6 +75,9 @@ struct DeviceContext::Resources {
   DeviceBuffer lane_tallies;
   DeviceBuffer box_tallies;
   DeviceBuffer scratch;
+  DeviceBuffer reduction_partials;  ///< a total for each block of a reduction
+  DeviceBuffer
+      reduction_counters;  ///< how many of those blocks have finished; zero between launches
 };
 
 }  // namespace fluxwalk

@@ -3,24 +3,9 @@
 // CPU. Arithmetic, comparisons and `?:` read the same for both. The rest is here, and for vectors
 // in word_vector.hpp.
 
-#include <cstddef>
-#include <cstdint>
-
-// Forced inlining also keeps code compiled for one instruction set from being linked for another.
-#ifdef __CUDACC__
-#define FLUXWALK_INLINE __host__ __device__ __forceinline__
-#define FLUXWALK_UNROLL _Pragma("unroll")
-#else
-#define FLUXWALK_INLINE __attribute__((always_inline)) inline
-#define FLUXWALK_UNROLL _Pragma("GCC unroll 32")
-#endif
+#include "base/portable.hpp"
 
 namespace fluxwalk {
-
-using u32 = std::uint32_t;
-using u64 = std::uint64_t;
-using i32 = std::int32_t;
-using i64 = std::int64_t;
 
 template <class W>
 inline constexpr u32 width_of = sizeof(W) / 4;

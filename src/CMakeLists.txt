@@ -3,67 +3,65 @@ find_package(HDF5 1.10.7 REQUIRED COMPONENTS C HL)
 find_package(nlohmann_json REQUIRED)
 find_package(TIFF 4.5 REQUIRED)
 find_package(tomlplusplus REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(muparser REQUIRED IMPORTED_TARGET muparser)
 
-add_library(fluxwalk_program STATIC
-  backend.cpp
-  command_line.cpp
-  commands/bench.cpp
-  commands/check.cpp
-  commands/commands.cpp
-  commands/doctor.cpp
-  commands/export.cpp
-  commands/flux.cpp
-  commands/pack.cpp
-  commands/plot.cpp
-  commands/run.cpp
-  commands/sweep.cpp
-  commands/tortuosity.cpp
-  commands/worker.cpp
-  console.cpp
+# The library: everything but the command line.
+add_library(fluxwalk_library STATIC)
+fluxwalk_sources(fluxwalk_library GROUP input
+  input/case.cpp
+  input/cell_values.cpp
+  input/constants.cpp
+  input/diagnostics.cpp
+  input/document.cpp
+  input/domain.cpp
+  input/image_keys.cpp
+  input/keys.cpp
+  input/resolved.cpp
+  input/run_memory.cpp
+  input/section.cpp
+  input/walker_keys.cpp
+  models/analog.cpp
+  models/free.cpp
+  models/lattice_gas.cpp
+  models/model.cpp
+  models/porous.cpp
+  models/table.cpp)
+fluxwalk_sources(fluxwalk_library GROUP files
   images/hdf5_pages.cpp
   images/image.cpp
   images/raw.cpp
-  images/segmenter.cpp
   images/slices.cpp
   images/tiff.cpp
   io/checkpoint.cpp
   io/files.cpp
   io/hdf5.cpp
+  io/result_arrays.cpp
   io/result_layout.cpp
   io/result_reader.cpp
   io/result_writer.cpp
   io/rows.cpp
-  parameters/case.cpp
-  parameters/cell_values.cpp
-  parameters/constants.cpp
-  parameters/document.cpp
-  parameters/domain.cpp
-  parameters/formula.cpp
-  parameters/keys.cpp
-  parameters/remarks.cpp
-  parameters/resolved.cpp
-  parameters/section.cpp
-  parameters/suggest.cpp
-  parameters/walkers.cpp
-  run/run_case.cpp
+  sweep/folder.cpp)
+fluxwalk_sources(fluxwalk_library GROUP api
+  api/backend.cpp
+  api/context.cpp
+  api/cost.cpp
+  api/flux.cpp
+  api/run.cpp
+  api/run_to_file.cpp
+  api/self_test.cpp
+  api/simulation.cpp
+  api/tortuosity.cpp
   sweep/dispatch.cpp
-  sweep/folder.cpp
   sweep/launch.cpp
   sweep/plan.cpp
-  sweep/slot.cpp)
-target_link_libraries(fluxwalk_program
+  sweep/worker.cpp)
+# Little time is spent in this layer, apart from the loops over an image's voxels.
+target_compile_options(fluxwalk_library PRIVATE $<$<CONFIG:Release>:-O1>)
+target_sources(fluxwalk_library PRIVATE images/segmenter.cpp)
+set_source_files_properties(images/segmenter.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+target_compile_definitions(fluxwalk_library PUBLIC FLUXWALK_VERSION="${PROJECT_VERSION}")
+target_link_libraries(fluxwalk_library
   PUBLIC fluxwalk_macro
-  PRIVATE CLI11::CLI11 hdf5::hdf5 hdf5::hdf5_hl nlohmann_json::nlohmann_json PkgConfig::muparser
-          TIFF::TIFF tomlplusplus::tomlplusplus)
-
-file(RELATIVE_PATH python_from_bin ${CMAKE_INSTALL_FULL_BINDIR}
-     ${CMAKE_INSTALL_FULL_DATADIR}/fluxwalk/python)
-target_compile_definitions(fluxwalk_program PRIVATE
-  FLUXWALK_VERSION="${PROJECT_VERSION}"
-  FLUXWALK_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}"
-  FLUXWALK_PYTHON_FROM_BIN="${python_from_bin}")
+  PRIVATE hdf5::hdf5 hdf5::hdf5_hl nlohmann_json::nlohmann_json TIFF::TIFF tomlplusplus::tomlplusplus)
 
 if(FLUXWALK_MPI STREQUAL "AUTO")
   find_package(MPI COMPONENTS C)
@@ -71,15 +69,38 @@ elseif(FLUXWALK_MPI)
   find_package(MPI REQUIRED COMPONENTS C)
 endif()
 if(FLUXWALK_MPI AND MPI_FOUND)
-  target_sources(fluxwalk_program PRIVATE sweep/cluster.cpp)
-  target_compile_definitions(fluxwalk_program PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
-  target_link_libraries(fluxwalk_program PRIVATE MPI::MPI_C)
+  fluxwalk_sources(fluxwalk_library GROUP api sweep/cluster.cpp)
+  target_compile_definitions(fluxwalk_library PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  target_link_libraries(fluxwalk_library PRIVATE MPI::MPI_C)
 else()
-  target_sources(fluxwalk_program PRIVATE sweep/cluster_absent.cpp)
+  fluxwalk_sources(fluxwalk_library GROUP api sweep/cluster_absent.cpp)
 endif()
 
-add_executable(fluxwalk main.cpp)
-target_link_libraries(fluxwalk PRIVATE fluxwalk_program)
+add_executable(fluxwalk cli/command_line.cpp)
+fluxwalk_sources(fluxwalk GROUP commands
+  cli/bench.cpp
+  cli/check.cpp
+  cli/commands.cpp
+  cli/console.cpp
+  cli/doctor.cpp
+  cli/export.cpp
+  cli/flux.cpp
+  cli/main.cpp
+  cli/pack.cpp
+  cli/plot.cpp
+  cli/run.cpp
+  cli/sweep.cpp
+  cli/tortuosity.cpp
+  cli/worker.cpp)
+target_compile_options(fluxwalk PRIVATE $<$<CONFIG:Release>:-O1>)
+# CLI11 runs for a millisecond, and takes half a minute to optimise.
+set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
+target_link_libraries(fluxwalk PRIVATE fluxwalk_library CLI11::CLI11 TIFF::TIFF)
+file(RELATIVE_PATH python_from_bin ${CMAKE_INSTALL_FULL_BINDIR}
+     ${CMAKE_INSTALL_FULL_DATADIR}/fluxwalk/python)
+target_compile_definitions(fluxwalk PRIVATE
+  FLUXWALK_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}"
+  FLUXWALK_PYTHON_FROM_BIN="${python_from_bin}")
 set_target_properties(fluxwalk PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH_USE_LINK_PATH ON)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python ${PROJECT_BINARY_DIR}/python SYMBOLIC)

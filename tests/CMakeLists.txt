@@ -1,23 +1,31 @@
 find_package(GTest REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(muparser REQUIRED IMPORTED_TARGET muparser)
 include(GoogleTest)
 set(FLUXWALK_TEST_PYTHON ${PROJECT_BINARY_DIR}/venv/bin/python CACHE FILEPATH
     "A Python with the packages of tests/requirements.txt")
 
-add_executable(fluxwalk_tests
+add_executable(fluxwalk_tests)
+fluxwalk_sources(fluxwalk_tests GROUP walkers
   kernels/conformance_test.cpp
   kernels/free_test.cpp
   kernels/lattice_gas_test.cpp
   kernels/porous_test.cpp
+  rng/device_test.cpp)
+fluxwalk_sources(fluxwalk_tests GROUP grid
   macro/convergence_test.cpp
   macro/property_test.cpp
-  rng/device_test.cpp
-  rng/philox_test.cpp
-  src/parameters_test.cpp
-  src/placement_test.cpp
-  support/direct_solve.cpp
+  macro/species_test.cpp
   support/exact_run.cpp)
-target_link_libraries(fluxwalk_tests PRIVATE fluxwalk_program Eigen3::Eigen GTest::gtest_main)
+fluxwalk_sources(fluxwalk_tests GROUP library
+  src/api_test.cpp
+  src/parameters_test.cpp
+  src/placement_test.cpp)
+fluxwalk_sources(fluxwalk_tests GROUP eigen macro/linear_test.cpp support/direct_solve.cpp)
+target_sources(fluxwalk_tests PRIVATE kernels/formula_test.cpp rng/philox_test.cpp)
+target_link_libraries(fluxwalk_tests
+  PRIVATE fluxwalk_library Eigen3::Eigen GTest::gtest_main PkgConfig::muparser)
 target_compile_definitions(fluxwalk_tests PRIVATE FLUXWALK_SOURCE="${PROJECT_SOURCE_DIR}")
 target_compile_options(fluxwalk_tests PRIVATE -O1)
 target_include_directories(fluxwalk_tests SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
@@ -48,5 +56,5 @@ foreach(name parameters image)
   else()
     add_library(fuzz_${name} OBJECT fuzz/${name}.cpp)
   endif()
-  target_link_libraries(fuzz_${name} PRIVATE fluxwalk_program)
+  target_link_libraries(fuzz_${name} PRIVATE fluxwalk_library)
 endforeach()

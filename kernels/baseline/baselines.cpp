@@ -1,7 +1,5 @@
 #include "kernels/baseline/baselines.hpp"
 
-#include <random>
-
 namespace fluxwalk {
 
 template <class Baseline>
@@ -11,13 +9,11 @@ double run_baseline(Engine& engine, const Baseline& baseline, u32 steps,
   if (engine.on_gpu()) return run_baseline_on_gpu(*engine.devices()[0], baseline, steps, shared);
 #endif
   std::vector<u32> results(16 * engine.pool().size());
-  engine.pool().run(results.size(), [&](std::size_t walker, std::size_t /*thread*/) {
-    std::mt19937 generator(walker);
-    const auto uniform = [&] {
-      return static_cast<float>(static_cast<int>(generator() >> 8)) * 0x1p-24F;
-    };
-    std::array<std::uint8_t, Baseline::bytes_per_thread> own{};
-    results[walker] = baseline(uniform, steps, shared.data(), own.data());
+  with_width(engine.width(), [&]<int Width>() {
+    engine.pool().run(results.size(), [&](std::size_t walker, std::size_t /*thread*/) {
+      results[walker] =
+          run_baseline_on_cpu<Baseline, Width>(baseline, steps, shared.data(), walker);
+    });
   });
   return static_cast<double>(results.size()) * steps;
 }

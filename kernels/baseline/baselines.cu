@@ -1,3 +1,5 @@
+#include <curand_kernel.h>
+
 #include "kernels/baseline/baselines.hpp"
 #include "rng/device_resources.cuh"
 

@@ -117,6 +117,11 @@ template <class Baseline>
 double run_baseline(Engine& engine, const Baseline& baseline, u32 steps,
                     const std::vector<std::uint8_t>& shared);
 
+/// One walker or box. It is compiled for each vector width, with the same flags as the walks.
+template <class Baseline, int Width>
+u32 run_baseline_on_cpu(const Baseline& baseline, u32 steps, const std::uint8_t* shared,
+                        std::size_t seed);
+
 template <class Baseline>
 double run_baseline_on_gpu(DeviceContext& context, const Baseline& baseline, u32 steps,
                            const std::vector<std::uint8_t>& shared);

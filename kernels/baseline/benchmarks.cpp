@@ -1,28 +1,16 @@
 #include "kernels/baseline/benchmarks.hpp"
 
-#include <algorithm>
-
-#include "base/machine.hpp"
 #include "kernels/baseline/baselines.hpp"
+#include "kernels/baseline/generator_walk.hpp"
+#include "kernels/baseline/timing.hpp"
 #include "kernels/free/analog.hpp"
 #include "kernels/free/colour.hpp"
 #include "kernels/lattice_gas/boxes.hpp"
 #include "kernels/porous/porous.hpp"
+#include "kernels/porous/sphere_pack.hpp"
 
 namespace fluxwalk {
 namespace {
-
-/// `work(size)` returns the steps that it drew. The short first calls are the warm-up.
-template <class Work>
-double rate_of(double seconds, double size, Work work) {
-  for (;;) {
-    const Stopwatch stopwatch;
-    const double steps = work(size);
-    const double elapsed = stopwatch.seconds();
-    if (elapsed >= seconds) return steps / elapsed;
-    size *= std::clamp(1.3 * seconds / elapsed, 1.3, 8.0);
-  }
-}
 
 template <class Measure>
 double counted_rate(Engine& engine, double seconds, double size, Measure measure) {
@@ -44,11 +32,24 @@ double baseline_rate(Engine& engine, double seconds, const Baseline& baseline,
 
 double colour_rate(Engine& engine, double seconds) {
   ColourSampler sampler;
-  Samples samples;
+  const Executor executor = engine.on_gpu() ? engine.gpu_executor() : engine.host_executor();
+  RowArray samples;
   return counted_rate(engine, seconds, 8, [&](double size) {
     const Sampling sampling{.tolerance = 0.002};
-    samples.resize(static_cast<std::size_t>(size), sampling.replicas);
-    sampler.sample(engine, sampling, samples.states(), samples);
+    samples.resize(executor, sampling.replicas + 1, static_cast<std::size_t>(size));
+    sampler.sample(engine, sampling, samples.length(), executor, samples.rows());
+    executor.wait();
+  });
+}
+
+/// The random bits a second, with nothing done to them.
+double generator_rate(Engine& engine, double seconds) {
+  const std::size_t lanes = engine.on_gpu() ? std::size_t{1} << 20 : 1024 * engine.pool().size();
+  std::vector<u32> tallies;
+  return rate_of(seconds, 256, [&](double size) {
+    const auto blocks = static_cast<u32>(size) / 4 * 4;
+    engine.run<GeneratorWalk>({.settings = {blocks}, .count = lanes}, tallies);
+    return 128.0 * blocks * static_cast<double>(lanes);
   });
 }
 
@@ -65,9 +66,10 @@ double analog_rate(Engine& engine, double seconds) {
 /// Whole estimates of every axis, from the first walker to the last.
 double porous_rate(Engine& engine, double seconds, const Voxels& image) {
   const auto space = std::make_shared<const PoreSpace>(image);
-  std::vector<Passage> passages;
-  for (std::size_t axis = 0; axis < space->dimensions(); ++axis) passages.push_back({space, axis});
-  const PorousSampler sampler(passages);
+  std::vector<ImageAxis> image_axes;
+  for (std::size_t axis = 0; axis < space->dimensions(); ++axis)
+    image_axes.push_back({space, axis});
+  const PorousSampler sampler(image_axes);
   return counted_rate(engine, seconds, engine.on_gpu() ? 4e4 : 200, [&](double transmissions) {
     (void)sampler.measure(engine, {.tolerance = 1 / std::sqrt(transmissions)});
   });
@@ -90,20 +92,26 @@ double lattice_gas_rate(Engine& engine, double seconds, const Gas& gas) {
 
 }  // namespace
 
-std::vector<Benchmark> run_benchmarks(Engine& engine, const Voxels& image, double seconds) {
-  const double free = baseline_rate(engine, seconds, FreeBaseline{1e-3F, 1e-6F, 1});
-  const PorousBaseline porous{static_cast<int>(image.shape[0]), static_cast<int>(image.shape[1]),
-                              static_cast<int>(image.shape[2])};
+std::vector<Benchmark> benchmark_free_walkers(Engine& engine, double seconds) {
+  const double baseline = baseline_rate(engine, seconds, FreeBaseline{1e-3F, 1e-6F, 1});
+  return {{"free", colour_rate(engine, seconds), baseline, generator_rate(engine, seconds)},
+          {"analog", analog_rate(engine, seconds), baseline}};
+}
+
+std::vector<Benchmark> benchmark_porous_walkers(Engine& engine, double seconds) {
+  constexpr int side = 256;
+  const Voxels image = sphere_pack({side, side, side}, 10, 0.45, 1);
+  return {{"porous", porous_rate(engine, 4 * seconds, image),
+           baseline_rate(engine, seconds, PorousBaseline{side, side, side}, image.phase)}};
+}
+
+std::vector<Benchmark> benchmark_lattice_gas(Engine& engine, double seconds) {
   const Gas gas{.dimensions = 3, .interaction = 0.5};
   LatticeGasBaseline lattice{};
   for (u32 n = 0; n < lattice.acceptance.size(); ++n) {
     lattice.acceptance[n] = static_cast<float>(std::exp(gas.energy(n) - gas.energy(5)) / 2);
   }
-  return {{"free", colour_rate(engine, seconds), free},
-          {"analog", analog_rate(engine, seconds), free},
-          {"porous", porous_rate(engine, 4 * seconds, image),
-           baseline_rate(engine, seconds, porous, image.phase)},
-          {"lattice-gas", lattice_gas_rate(engine, seconds, gas),
+  return {{"lattice-gas", lattice_gas_rate(engine, seconds, gas),
            baseline_rate(engine, seconds, lattice)}};
 }
 

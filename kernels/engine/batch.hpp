@@ -71,7 +71,8 @@ concept TeamWalk = requires(typename Walk::Settings settings) {
 template <class Walk, int Width>
 void run_on_cpu(const Share<Walk>& share, Generator generator, u64 begin, u64 end);
 
-/// Runs boxes [first, first + count) and waits for their tallies. Compiled by gpu_launch.cuh.
+/// Runs boxes [first, first + count) and waits for their tallies, which may be wanted on the host
+/// or on any GPU. Compiled by gpu_launch.cuh.
 template <class Walk>
 void run_on_gpu(DeviceContext& context, const Batch<Walk>& batch, u64 first, u64 count,
                 typename Walk::Tally* tallies);

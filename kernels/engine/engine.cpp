@@ -7,15 +7,31 @@
 
 namespace fluxwalk {
 
-int native_width() {
-#ifdef __x86_64__
+std::vector<int> usable_widths() {
+  std::vector<int> widths;
+#ifdef FLUXWALK_HAS_WIDTH_4
+  widths.push_back(4);
+#endif
+#ifdef FLUXWALK_HAS_WIDTH_8
+  if (__builtin_cpu_supports("avx2")) widths.push_back(8);
+#endif
+#ifdef FLUXWALK_HAS_WIDTH_16
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
-    return 16;
+    widths.push_back(16);
   }
-  if (__builtin_cpu_supports("avx2")) return 8;
 #endif
-  return 4;
+  return widths;
+}
+
+int native_width() {
+  const std::vector<int> widths = usable_widths();
+  if (widths.empty()) {
+    throw RunError(
+        "this build is for a processor with wider vectors than this one has; build again here, or "
+        "with -DFLUXWALK_NATIVE=OFF for any machine");
+  }
+  return widths.back();
 }
 
 std::size_t share_start(std::size_t count, std::size_t share, std::size_t shares) {
@@ -23,7 +39,10 @@ std::size_t share_start(std::size_t count, std::size_t share, std::size_t shares
 }
 
 Engine::Engine(const EngineOptions& options)
-    : pool_(options.threads), device_threads_(options.devices.size()), width_(options.width) {
+    : stop_(options.stop),
+      pool_(options.threads, stop_),
+      device_threads_(options.devices.size(), stop_),
+      width_(options.width) {
   if (options.devices.empty()) {
     const char* vectors = width_ == 16 ? "AVX-512" : width_ == 8 ? "AVX2" : "128-bit vectors";
     description_ =

@@ -8,17 +8,37 @@
 
 #include "base/thread_pool.hpp"
 #include "kernels/engine/batch.hpp"
+#include "kernels/engine/executor.hpp"
 #include "rng/device_context.hpp"
 
 namespace fluxwalk {
 
-/// The widest vector, in lanes, that this processor runs: 4, 8 or 16.
+/// The vector widths, in lanes, that this build has and this processor runs: some of 4, 8 and 16.
+std::vector<int> usable_widths();
+
+/// The widest of them.
 int native_width();
+
+/// Calls `call.template operator()<Width>()` for this one of the usable widths.
+template <class Call>
+void with_width([[maybe_unused]] int width, [[maybe_unused]] Call call) {
+#ifdef FLUXWALK_HAS_WIDTH_16
+  if (width == 16) return call.template operator()<16>();
+#endif
+#ifdef FLUXWALK_HAS_WIDTH_8
+  if (width == 8) return call.template operator()<8>();
+#endif
+#ifdef FLUXWALK_HAS_WIDTH_4
+  if (width == 4) return call.template operator()<4>();
+#endif
+  expect(false, "the build has this vector width");
+}
 
 struct EngineOptions {
   std::vector<int> devices;  ///< GPUs, which may repeat; none means the CPU
   std::size_t threads = 1;
   int width = native_width();
+  StopToken stop{};
 };
 
 /// What a run has drawn so far.
@@ -45,6 +65,10 @@ class Engine {
   template <class Walk>
   void run(const Batch<Walk>& batch, std::vector<typename Walk::Tally>& tallies);
 
+  /// `run` on the GPUs, with room for the tallies on the host or on the first GPU.
+  template <class Walk>
+  void run_on_gpus(const Batch<Walk>& batch, typename Walk::Tally* tallies);
+
   /// Moves on to a fresh round of streams.
   void advance();
 
@@ -62,12 +86,19 @@ class Engine {
     return devices_;
   }
   ThreadPool& pool() { return pool_; }
+  [[nodiscard]] int width() const { return width_; }
+  [[nodiscard]] StopToken stop() const { return stop_; }
+
+  /// For data-parallel kernels: on the host's threads, and on the first GPU, which must exist.
+  [[nodiscard]] Executor host_executor() { return {stop_, pool_}; }
+  [[nodiscard]] Executor gpu_executor() { return {stop_, pool_, devices_.at(0).get()}; }
 
   /// `run` on the host's threads, whatever the back end.
   template <class Walk>
   void run_on_host(const Batch<Walk>& batch, std::vector<typename Walk::Tally>& tallies);
 
  private:
+  StopToken stop_;
   std::vector<std::unique_ptr<DeviceContext>> devices_;
   ThreadPool pool_;
   ThreadPool device_threads_;
@@ -80,18 +111,24 @@ class Engine {
 
 template <class Walk>
 void Engine::run(const Batch<Walk>& batch, std::vector<typename Walk::Tally>& tallies) {
+  if (!on_gpu()) return run_on_host(batch, tallies);
+  tallies.resize(batch.count);
+  run_on_gpus(batch, tallies.data());
+}
+
+template <class Walk>
+void Engine::run_on_gpus([[maybe_unused]] const Batch<Walk>& batch,
+                         [[maybe_unused]] typename Walk::Tally* tallies) {
+  expect(on_gpu(), "the engine has a GPU");
 #ifdef FLUXWALK_CUDA
-  if (on_gpu()) {
-    tallies.resize(batch.count);
-    device_threads_.run(devices_.size(), [&](std::size_t share, std::size_t /*thread*/) {
-      const std::size_t first = share_start(batch.count, share, devices_.size());
-      const std::size_t count = share_start(batch.count, share + 1, devices_.size()) - first;
-      if (count > 0) run_on_gpu(*devices_[share], batch, first, count, tallies.data() + first);
-    });
-    return;
-  }
+  // The first GPU may still be reading the old tallies when another would write the new ones.
+  if (devices_.size() > 1) devices_[0]->wait();
+  device_threads_.run(devices_.size(), [&](std::size_t share, std::size_t /*thread*/) {
+    const std::size_t first = share_start(batch.count, share, devices_.size());
+    const std::size_t count = share_start(batch.count, share + 1, devices_.size()) - first;
+    if (count > 0) run_on_gpu(*devices_[share], batch, first, count, tallies + first);
+  });
 #endif
-  run_on_host(batch, tallies);
 }
 
 template <class Walk>
@@ -101,14 +138,12 @@ void Engine::run_on_host(const Batch<Walk>& batch, std::vector<typename Walk::Ta
   const Share<Walk> share{batch.settings, 0,           batch.count,
                           batch.lanes,    batch.boxes, batch.table ? batch.table->data() : nullptr,
                           tallies.data()};
-  auto* kernel = &run_on_cpu<Walk, 4>;
-#ifdef __x86_64__
-  if (width_ == 8) kernel = &run_on_cpu<Walk, 8>;
-  if (width_ == 16) kernel = &run_on_cpu<Walk, 16>;
-#endif
   const std::size_t vectors = std::clamp<std::size_t>(lanes / (pool_.size() * 1024), 1, 16);
-  pool_.run_ranges(lanes, TeamWalk<Walk> ? 1 : vectors * widest_vector,
-                   [&](u64 begin, u64 end) { kernel(share, generator_, begin, end); });
+  with_width(width_, [&]<int Width>() {
+    pool_.run_ranges(lanes, TeamWalk<Walk> ? 1 : vectors * widest_vector, [&](u64 begin, u64 end) {
+      run_on_cpu<Walk, Width>(share, generator_, begin, end);
+    });
+  });
   if constexpr (Walk::summed) {
     for (std::size_t box = 0; batch.lanes > 1 && box < batch.count; ++box) {
       const auto* first = &tallies[box * batch.lanes];

@@ -5,13 +5,12 @@
 #include <thrust/iterator/discard_iterator.h>
 #include <thrust/iterator/transform_iterator.h>
 #include <thrust/reduce.h>
-#include <thrust/system/cuda/execution_policy.h>
 
 #include <type_traits>
 
 #include "kernels/engine/batch.hpp"
-#include "rng/device_resources.cuh"
 #include "rng/stream.hpp"
+#include "rng/thrust_call.cuh"
 
 namespace fluxwalk {
 
@@ -91,11 +90,12 @@ struct BoxOfLane {
 template <class Tally>
 Tally* sum_lanes(DeviceContext::Resources& device, const Tally* tallies, u64 boxes, u32 lanes) {
   Tally* sums = device.box_tallies.reserve<Tally>(boxes);
-  ScratchAllocator scratch{&device.scratch};
   const auto box =
       thrust::make_transform_iterator(thrust::counting_iterator<u64>(0), BoxOfLane{lanes});
-  thrust::reduce_by_key(thrust::cuda::par_nosync(scratch).on(device.stream.get()), box,
-                        box + boxes * lanes, tallies, thrust::make_discard_iterator(), sums);
+  call_thrust(device, [&](const auto& policy) {
+    thrust::reduce_by_key(policy, box, box + boxes * lanes, tallies,
+                          thrust::make_discard_iterator(), sums);
+  });
   return sums;
 }
 

@@ -112,7 +112,7 @@ std::vector<double> run_boxes(Engine& engine, const AnalogRule& rule,
   std::size_t box = 0;
   for (std::size_t i = 0; i < states.size(); ++i) {
     if (is_still(states[i])) {
-      // Without a clock nothing is random, and drift alone is left.
+      // Without diffusion nothing is random, and drift alone is left.
       fluxes[i] = states[i].velocity * states[i].concentration;
       continue;
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/free/colour_samples.hpp"
 #include "kernels/free/colour_walk.hpp"
 
 namespace fluxwalk {
@@ -37,20 +38,14 @@ Batch<ColourWalk> plan_round(std::size_t boxes, u32 replicas, u64 wanted) {
 }
 
 /// Runs each box for `wanted` ticks, or up to 1% fewer where they do not divide among the lanes.
-/// Calls `add(first)` after each round, and returns the ticks.
-template <class Add>
-u64 run_ticks(Engine& engine, std::size_t states, u32 replicas, u64 wanted,
-              std::vector<u32>& tallies, std::future<void> first_round, Add add) {
+/// `run_round(batch, first)` runs one round and adds up its tallies. Returns the ticks.
+template <class RunRound>
+u64 run_ticks(Engine& engine, std::size_t states, u32 replicas, u64 wanted, RunRound run_round) {
   u64 done = 0;
   while (wanted - done >= std::max(quantum, wanted / 100)) {
     const Batch<ColourWalk> batch = plan_round(states * replicas, replicas, wanted - done);
-    if (first_round.valid()) {
-      first_round.get();
-    } else {
-      engine.run(batch, tallies);
-    }
+    run_round(batch, done == 0);
     engine.advance();
-    add(done == 0);
     const u64 ticks = u64{batch.settings.ticks} * batch.lanes;
     engine.count_steps(ticks * batch.count * ColourWalk::walkers_per_lane);
     done += ticks;
@@ -75,42 +70,23 @@ double ColourSampler::steps_per_state(const Sampling& sampling) {
   return static_cast<double>(ticks_per_replica(sampling)) * walkers * sampling.replicas;
 }
 
-void ColourSampler::start_next(Engine& engine, const Sampling& sampling, std::size_t states) {
-  constexpr std::size_t worth_a_thread = 4096;
-  if (!engine.on_gpu() || states < worth_a_thread) return;
-  const Batch<ColourWalk> batch =
-      plan_round(states * sampling.replicas, sampling.replicas, ticks_per_replica(sampling));
-  started_ =
-      std::async(std::launch::async, [this, &engine, batch] { engine.run(batch, tallies_); });
-}
-
 void ColourSampler::sample(Engine& engine, const Sampling& sampling, std::size_t states,
-                           Samples& samples) {
+                           const Executor& executor, Rows<double> samples) {
   if (states == 0) return;
-  constexpr std::size_t grain = 4096;
   const u32 replicas = sampling.replicas;
-  const u64 ticks =
-      run_ticks(engine, states, replicas, ticks_per_replica(sampling), tallies_,
-                std::move(started_), [&](bool first) {
-                  engine.pool().run_ranges(states, grain, [&](std::size_t begin, std::size_t end) {
-                    for (u32 replica = 0; replica < replicas; ++replica) {
-                      for (std::size_t state = begin; state < end; ++state) {
-                        double& count = samples.at(replica + 1, state);
-                        count = (first ? 0 : count) + tallies_[state * replicas + replica];
-                      }
-                    }
-                  });
-                });
-
-  const double scale = ring_factor / (walkers * static_cast<double>(ticks));
-  engine.pool().run_ranges(states, grain, [&](std::size_t begin, std::size_t end) {
-    for (std::size_t state = begin; state < end; ++state) samples.at(0, state) = 0;
-    for (u32 replica = 0; replica < replicas; ++replica) {
-      for (std::size_t state = begin; state < end; ++state) {
-        samples.at(0, state) += (samples.at(replica + 1, state) *= scale) / replicas;
-      }
+  const auto run_round = [&](const Batch<ColourWalk>& batch, bool first) {
+    if (executor.on_gpu()) {
+      gpu_tallies_.resize(executor, batch.count);
+      engine.run_on_gpus(batch, gpu_tallies_.data());
+    } else {
+      engine.run(batch, host_tallies_);
     }
-  });
+    const u32* tallies = executor.on_gpu() ? gpu_tallies_.data() : host_tallies_.data();
+    executor.for_each(one_member, states, AddTransmissions{tallies, samples, replicas, first});
+  };
+  const u64 ticks = run_ticks(engine, states, replicas, ticks_per_replica(sampling), run_round);
+  const double scale = ring_factor / (walkers * static_cast<double>(ticks));
+  executor.for_each(one_member, states, TransmissionsToDiffusivities{samples, replicas, scale});
   if (sampling.max_steps < steps_for(sampling.tolerance)) engine.count_unconverged(states);
 }
 
@@ -123,8 +99,9 @@ std::vector<Estimate> estimate_colour(Engine& engine, const Sampling& sampling,
   const u64 allowed = std::max(quantum, ticks_in(sampling.max_steps, groups));
   u64 wanted = std::max<u64>(256, ticks_in(1.2 * steps_for(sampling.tolerance), groups));
   for (u64 ticks = 0; ticks + quantum <= allowed;) {
-    ticks += run_ticks(engine, states, groups, std::min(wanted, allowed - ticks), tallies, {},
-                       [&](bool /*first*/) {
+    ticks += run_ticks(engine, states, groups, std::min(wanted, allowed - ticks),
+                       [&](const Batch<ColourWalk>& batch, bool /*first*/) {
+                         engine.run(batch, tallies);
                          for (std::size_t i = 0; i < counts.size(); ++i) counts[i] += tallies[i];
                        });
     const double scale = ring_factor / (walkers * static_cast<double>(ticks));

@@ -34,7 +34,10 @@ class GasBoxes {
   /// The heat bath's updates and the hop attempts of a box, if it runs its hops.
   [[nodiscard]] double steps_of(const Box& box) const;
 
-  /// How much the memory of the hops lowers the mobility, from one box's tally.
+  /// How much the memory of the hops lowers the mobility, from one box's tally. With b(t) the net
+  /// rate of all the hops that are possible along an axis, and N the sites, Green and Kubo's
+  /// formula gives the integral of <b(0) b(t)> / N over t from 0 on. The integral is summed over a
+  /// window of steps and the one after it.
   [[nodiscard]] double mobility_loss(const Box& box, const Tally& tally) const;
 
  private:

@@ -99,21 +99,21 @@ class Survey {
     }
   }
 
-  std::vector<GasEstimate> measure() {
+  std::vector<Measurement> measure() {
     const std::size_t groups = (31 / sampling_.replicas + 1) * std::size_t{sampling_.replicas};
     for (Target& target : targets_) {
       target.groups.assign(groups, {});
       target.pending_sets = groups;
       target.box.tallied_sweeps = std::max(8U, 2 * target.box.settling_sweeps);
     }
-    std::vector<GasEstimate> estimates(targets_.size());
+    std::vector<Measurement> estimates(targets_.size());
     while (any_pending()) {
       run_pending();
       engine_.pool().run(targets_.size(), [&](std::size_t i, std::size_t /*thread*/) {
         if (!estimates[i].converged) estimates[i] = review(targets_[i]);
       });
     }
-    for (GasEstimate& estimate : estimates) {
+    for (Measurement& estimate : estimates) {
       estimate.converged = estimate.converged && boxes_.large_enough();
       engine_.count_unconverged(estimate.converged ? 0 : 1);
     }
@@ -178,7 +178,7 @@ class Survey {
     }
   }
 
-  [[nodiscard]] GasCoefficients coefficients(const Target& target, const Sums& sums) const {
+  [[nodiscard]] Coefficients coefficients(const Target& target, const Sums& sums) const {
     const Isotherm isotherm = target.isotherm(gas_, sums);
     const Isotherm::Point middle = isotherm.at(target.potential);
     const double exclusion = 1 / (2 + 2 * std::cosh(middle.log_odds));  // c (1 - c)
@@ -189,28 +189,28 @@ class Survey {
   }
 
   /// The estimate so far, with jackknife errors. Orders more sets if it needs them.
-  GasEstimate review(Target& target) const {
+  Measurement review(Target& target) const {
     const Sums total = target.total();
-    GasEstimate estimate;
+    Measurement estimate;
     estimate.value = coefficients(target, total);
     Spread diffusivity;
-    Spread agility;
+    Spread reduced_mobility;
     std::vector<Sums> replicas(sampling_.replicas);
     for (std::size_t group = 0; group < target.groups.size(); ++group) {
       Sums others = total;
       others.add(target.groups[group], -1);
-      const GasCoefficients without = coefficients(target, others);
+      const Coefficients without = coefficients(target, others);
       diffusivity.add(without.diffusivity);
-      agility.add(without.agility);
+      reduced_mobility.add(without.reduced_mobility);
       replicas[group % replicas.size()].add(target.groups[group]);
     }
     for (const Sums& sums : replicas) estimate.replicas.push_back(coefficients(target, sums));
     const double groups = diffusivity.count();
-    estimate.error = {(groups - 1) * diffusivity.error(), (groups - 1) * agility.error()};
+    estimate.error = {(groups - 1) * diffusivity.error(), (groups - 1) * reduced_mobility.error()};
 
     const double relative =
         std::max(std::abs(estimate.error.diffusivity / estimate.value.diffusivity),
-                 std::abs(estimate.error.agility / estimate.value.agility));
+                 std::abs(estimate.error.reduced_mobility / estimate.value.reduced_mobility));
     estimate.converged = relative <= sampling_.tolerance;
     if (!estimate.converged) {
       const double wanted =
@@ -231,7 +231,7 @@ class Survey {
 
 }  // namespace
 
-std::vector<GasEstimate> measure_gas(Engine& engine, const Gas& gas, const Sampling& sampling,
+std::vector<Measurement> measure_gas(Engine& engine, const Gas& gas, const Sampling& sampling,
                                      std::span<const double> occupancies) {
   Survey survey(engine, gas, sampling, occupancies);
   survey.find_potentials();

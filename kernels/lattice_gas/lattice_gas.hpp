@@ -10,20 +10,8 @@
 
 namespace fluxwalk {
 
-struct GasCoefficients {
-  double diffusivity = 0;  ///< the chemical one
-  double agility = 0;      ///< the mobility over c (1 - c), which stays finite at both ends
-};
-
-struct GasEstimate {
-  GasCoefficients value;
-  GasCoefficients error;
-  bool converged = false;
-  std::vector<GasCoefficients> replicas;
-};
-
 /// Measures the gas at each occupancy, from 0 to 1, in one batch.
-std::vector<GasEstimate> measure_gas(Engine& engine, const Gas& gas, const Sampling& sampling,
+std::vector<Measurement> measure_gas(Engine& engine, const Gas& gas, const Sampling& sampling,
                                      std::span<const double> occupancies);
 
 }  // namespace fluxwalk

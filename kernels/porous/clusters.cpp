@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
-#include "base/interrupt.hpp"
+#include "base/stop_token.hpp"
 #include "rng/word.hpp"
 
 namespace fluxwalk {
@@ -98,7 +98,7 @@ std::size_t count_stretches(const Voxels& voxels) {
 
 }  // namespace
 
-void visit_clusters(const Voxels& voxels,
+void visit_clusters(const Voxels& voxels, StopToken stop,
                     const std::function<void(const Stretch&, unsigned spans)>& visit) {
   const std::size_t count = count_stretches(voxels);
   if (count >= Forest::root_mark) {
@@ -109,7 +109,7 @@ void visit_clusters(const Voxels& voxels,
   RowReader row_before{voxels};
   RowReader page_before{voxels};
   for (std::size_t z = 0; z < voxels.shape[2]; ++z) {
-    check_interrupt();
+    stop.check();
     for (std::size_t y = 0; y < voxels.shape[1]; ++y) {
       row_before.stretches = current.stretches;
       row_before.first = current.first;
@@ -127,7 +127,7 @@ void visit_clusters(const Voxels& voxels,
 
   RowReader again{voxels};
   for (std::size_t z = 0; z < voxels.shape[2]; ++z) {
-    check_interrupt();
+    stop.check();
     for (std::size_t y = 0; y < voxels.shape[1]; ++y) {
       again.read(y, z);
       for (u32 i = 0; i < again.stretches.size(); ++i) {

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "base/stop_token.hpp"
 #include "kernels/porous/voxels.hpp"
 
 namespace fluxwalk {
@@ -16,7 +17,7 @@ struct Stretch {
 
 /// Finds the clusters of face-sharing conducting voxels, then visits every stretch in order.
 /// Bit a of `spans` is set if its cluster touches both ends of axis a.
-void visit_clusters(const Voxels& voxels,
+void visit_clusters(const Voxels& voxels, StopToken stop,
                     const std::function<void(const Stretch&, unsigned spans)>& visit);
 
 }  // namespace fluxwalk

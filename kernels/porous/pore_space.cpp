@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "base/error.hpp"
-#include "base/interrupt.hpp"
+#include "base/stop_token.hpp"
 #include "kernels/porous/clusters.hpp"
 #include "kernels/sampling.hpp"
 
@@ -38,7 +38,7 @@ double harmonic_mean(double a, double b) { return 2 * a * b / (a + b); }
 
 }  // namespace
 
-PoreSpace::PoreSpace(const Voxels& voxels)
+PoreSpace::PoreSpace(const Voxels& voxels, StopToken stop)
     : shape_(voxels.shape),
       dimensions_(voxels.dimensions()),
       diffusivity_(voxels.diffusivity),
@@ -52,8 +52,8 @@ PoreSpace::PoreSpace(const Voxels& voxels)
     brick_stride_[axis] =
         brick_stride_[axis - 1] * ((shape_[axis - 1] >> brick_bits_[axis - 1]) + 1);
   }
-  find_starts(voxels);
-  pack(voxels);
+  find_starts(voxels, stop);
+  pack(voxels, stop);
 }
 
 PorousWalk::Start PoreSpace::locate(const Shape& voxel) const {
@@ -66,7 +66,7 @@ PorousWalk::Start PoreSpace::locate(const Shape& voxel) const {
   return {static_cast<u32>(brick), local, 0, 0};
 }
 
-void PoreSpace::pack(const Voxels& voxels) {
+void PoreSpace::pack(const Voxels& voxels, StopToken stop) {
   const std::size_t last = dimensions_ - 1;
   const std::size_t bits = graded_ ? 4 : 1;
   const std::size_t words =
@@ -78,7 +78,7 @@ void PoreSpace::pack(const Voxels& voxels) {
   const std::size_t side = std::size_t{1} << brick_bits_[0];
   std::array<std::size_t, most_phases + 1> counts{};
   for (std::size_t z = 0; z < shape_[2]; ++z) {
-    check_interrupt();
+    stop.check();
     for (std::size_t y = 0; y < shape_[1]; ++y) {
       const PorousWalk::Start first = locate({0, y, z});
       const std::uint8_t* row = voxels.row(y, z);
@@ -99,9 +99,9 @@ void PoreSpace::pack(const Voxels& voxels) {
   }
 }
 
-void PoreSpace::find_starts(const Voxels& voxels) {
+void PoreSpace::find_starts(const Voxels& voxels, StopToken stop) {
   std::array<std::vector<double>, 3> weights;
-  visit_clusters(voxels, [&](const Stretch& stretch, unsigned spans) {
+  visit_clusters(voxels, stop, [&](const Stretch& stretch, unsigned spans) {
     share_by_spans_[spans] += static_cast<double>(stretch.end - stretch.begin);
     const Shape first{stretch.begin, stretch.y, stretch.z};
     for (std::size_t axis = 0; axis < dimensions_; ++axis) {
@@ -139,39 +139,39 @@ double PoreSpace::diffusivity_per_transmission(std::size_t axis) const {
   return 2 * face_diffusivity_[axis] * length / face;
 }
 
-PorousWalk::Course PoreSpace::course(std::size_t axis) const {
-  PorousWalk::Course course{};
-  course.start_count = static_cast<u32>(starts_[axis].size());
-  course.length = static_cast<u32>(shape_[axis]);
-  course.axis = static_cast<u32>(axis);
-  course.dimensions = static_cast<u32>(dimensions_);
-  course.graded = graded_ ? 1 : 0;
+PorousWalk::AxisLayout PoreSpace::layout(std::size_t axis) const {
+  PorousWalk::AxisLayout layout{};
+  layout.start_count = static_cast<u32>(starts_[axis].size());
+  layout.length = static_cast<u32>(shape_[axis]);
+  layout.axis = static_cast<u32>(axis);
+  layout.dimensions = static_cast<u32>(dimensions_);
+  layout.graded = graded_ ? 1 : 0;
   u32 shift = 0;
   for (std::size_t a = 0; a < dimensions_; shift += brick_bits_[a++]) {
     const u32 step = (1U << shift) + (a == axis ? 1U << PorousWalk::depth_shift : 0);
     const u32 mask = ((1U << brick_bits_[a]) - 1) << shift | ~0U << PorousWalk::depth_shift;
     const auto brick_step = static_cast<u32>(brick_stride_[a]);
-    course.moves[2 * a] = {0 - step, mask, 0 - brick_step};
-    course.moves[2 * a + 1] = {step, mask, brick_step};
+    layout.moves[2 * a] = {0 - step, mask, 0 - brick_step};
+    layout.moves[2 * a + 1] = {step, mask, brick_step};
   }
-  if (graded_) grade(course);
-  return course;
+  if (graded_) grade(layout);
+  return layout;
 }
 
-void PoreSpace::grade(PorousWalk::Course& course) const {
+void PoreSpace::grade(PorousWalk::AxisLayout& layout) const {
   std::array<double, 4> weight{};
   for (std::size_t a = 0; a < dimensions_; ++a) weight[a] = std::pow(edge_[0] / edge_[a], 2);
-  weight[3] = weight[course.axis];
+  weight[3] = weight[layout.axis];
   std::partial_sum(weight.begin(), weight.end(), weight.begin());
-  for (std::size_t a = 0; a < 2; ++a) course.axis_below[a] = threshold_of(weight[a] / weight[2]);
+  for (std::size_t a = 0; a < 2; ++a) layout.axis_below[a] = threshold_of(weight[a] / weight[2]);
   for (std::size_t a = 0; a < 3; ++a)
-    course.end_axis_below[a] = threshold_of(weight[a] / weight[3]);
+    layout.end_axis_below[a] = threshold_of(weight[a] / weight[3]);
 
   // Only the chain of jumps matters, so each phase accepts its best link always.
   const double fastest = *std::max_element(diffusivity_.begin(), diffusivity_.end());
   for (std::size_t from = 0; from < diffusivity_.size(); ++from) {
     for (std::size_t to = 0; to < diffusivity_.size(); ++to) {
-      course.accept_below[16 * (from + 1) + to + 1] =
+      layout.accept_below[16 * (from + 1) + to + 1] =
           threshold_of(harmonic_mean(diffusivity_[from], diffusivity_[to]) /
                        harmonic_mean(diffusivity_[from], fastest));
     }

@@ -3,6 +3,7 @@
 #include <array>
 #include <vector>
 
+#include "base/stop_token.hpp"
 #include "kernels/porous/porous_walk.hpp"
 #include "kernels/porous/voxels.hpp"
 
@@ -11,7 +12,7 @@ namespace fluxwalk {
 /// An image as the walkers need it: packed into bricks, with percolation decided.
 class PoreSpace {
  public:
-  explicit PoreSpace(const Voxels& voxels);
+  explicit PoreSpace(const Voxels& voxels, StopToken stop = {});
 
   [[nodiscard]] const Shape& shape() const { return shape_; }
   [[nodiscard]] std::size_t dimensions() const { return dimensions_; }
@@ -36,13 +37,13 @@ class PoreSpace {
   }
 
   /// All but the offsets into the table.
-  [[nodiscard]] PorousWalk::Course course(std::size_t axis) const;
+  [[nodiscard]] PorousWalk::AxisLayout layout(std::size_t axis) const;
 
  private:
   [[nodiscard]] PorousWalk::Start locate(const Shape& voxel) const;
-  void pack(const Voxels& voxels);
-  void find_starts(const Voxels& voxels);
-  void grade(PorousWalk::Course& course) const;
+  void pack(const Voxels& voxels, StopToken stop);
+  void find_starts(const Voxels& voxels, StopToken stop);
+  void grade(PorousWalk::AxisLayout& layout) const;
 
   Shape shape_;
   std::size_t dimensions_;

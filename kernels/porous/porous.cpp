@@ -25,20 +25,22 @@ double transmissions_for(const Sampling& sampling, double transmitted_share) {
                    16.0 * sampling.replicas, 64.0});
 }
 
-/// One estimate. Its lanes start walkers until enough have been transmitted or are likely to be,
-/// and then finish those that they have: cutting them off would favour the short walks. Every
-/// walker is an independent trial, so the error is binomial.
-class Campaign {
+/// Estimates the share of walkers that one image transmits along one axis. Its lanes start walkers
+/// until enough have been transmitted or are likely to be, and then finish those that they have:
+/// cutting them off would favour the short walks. Every walker is an independent trial, so the
+/// error is binomial.
+class TransmissionEstimator {
  public:
-  Campaign(const Passage& passage, u32 course, u32 id, const Sampling& sampling, double most_lanes)
-      : passage_(passage), sampling_(sampling), counts_(sampling.replicas) {
-    if (!passage.space->percolates(passage.axis)) return;
+  TransmissionEstimator(const ImageAxis& image_axis, u32 layout, u32 id, const Sampling& sampling,
+                        double most_lanes)
+      : image_axis_(image_axis), sampling_(sampling), counts_(sampling.replicas) {
+    if (!image_axis.space->percolates(image_axis.axis)) return;
     const double affordable = sampling.max_steps / (30 * length() * length());
     const double lanes = std::min({1.5 * transmissions_for(sampling, 0), affordable, most_lanes});
     const u32 whole_vectors =
         static_cast<u32>(std::max({lanes, 64.0, 1.0 * sampling.replicas})) + 15;
     lane_count_ = whole_vectors / 16 * 16;
-    vacant_ = {course, id, 0, 0, passage.space->starts(passage.axis)[0].brick, 0};
+    vacant_ = {layout, id, 0, 0, image_axis.space->starts(image_axis.axis)[0].brick, 0};
     begin_starting();
   }
 
@@ -98,7 +100,7 @@ class Campaign {
     if (started_ == 0) return estimate;  // a blocked axis
     // Walkers that `max_steps` cut off count by their depth, and widen the error by all they could
     // do.
-    const double scale = passage_.space->diffusivity_per_transmission(passage_.axis);
+    const double scale = image_axis_.space->diffusivity_per_transmission(image_axis_.axis);
     const double variance = std::max(1.0, transmitted_) * (1 - transmitted_ / (started_ + 1));
     estimate.value = scale * (transmitted_ + under_way_) / started_;
     estimate.error = scale * (std::sqrt(variance) + under_way_) / started_;
@@ -119,7 +121,7 @@ class Campaign {
   };
 
   [[nodiscard]] double length() const {
-    return static_cast<double>(passage_.space->shape()[passage_.axis]);
+    return static_cast<double>(image_axis_.space->shape()[image_axis_.axis]);
   }
   [[nodiscard]] double needed() const {
     return transmissions_for(sampling_, transmitted_ / (started_ + 1));
@@ -160,7 +162,7 @@ class Campaign {
     }
   }
 
-  const Passage& passage_;
+  const ImageAxis& image_axis_;
   const Sampling& sampling_;
   std::vector<Counts> counts_;  ///< of each replica
   std::vector<Lane> lanes_;
@@ -189,46 +191,47 @@ u64 append(std::vector<u32>& table, const std::vector<T>& values) {
 
 }  // namespace
 
-PorousSampler::PorousSampler(std::vector<Passage> passages) : passages_(std::move(passages)) {
-  std::vector<PorousWalk::Course> courses(passages_.size());
+PorousSampler::PorousSampler(std::vector<ImageAxis> image_axes)
+    : image_axes_(std::move(image_axes)) {
+  std::vector<PorousWalk::AxisLayout> layouts(image_axes_.size());
   std::map<const PoreSpace*, u64> images;
-  std::size_t words = courses.size() * sizeof(PorousWalk::Course) / 4;
-  for (const auto& [space, axis] : passages_) {
+  std::size_t words = layouts.size() * sizeof(PorousWalk::AxisLayout) / 4;
+  for (const auto& [space, axis] : image_axes_) {
     if (images.emplace(space.get(), 0).second) words += space->bricks().size() + 4;
     words += 4 * space->starts(axis).size();
   }
   std::vector<u32> table;
   table.reserve(words);
-  append(table, courses);
+  append(table, layouts);
   for (auto& [space, offset] : images) offset = append(table, space->bricks());
-  for (std::size_t i = 0; i < passages_.size(); ++i) {
-    const auto& [space, axis] = passages_[i];
-    courses[i] = space->course(axis);
-    courses[i].image = images[space.get()];
-    courses[i].starts = append(table, space->starts(axis));
-    std::memcpy(&table[i * sizeof courses[i] / 4], &courses[i], sizeof courses[i]);
+  for (std::size_t i = 0; i < image_axes_.size(); ++i) {
+    const auto& [space, axis] = image_axes_[i];
+    layouts[i] = space->layout(axis);
+    layouts[i].image = images[space.get()];
+    layouts[i].starts = append(table, space->starts(axis));
+    std::memcpy(&table[i * sizeof layouts[i] / 4], &layouts[i], sizeof layouts[i]);
   }
   table_ = std::make_shared<const std::vector<u32>>(std::move(table));
 }
 
 std::vector<PorousEstimate> PorousSampler::measure(Engine& engine, const Sampling& sampling) const {
-  std::vector<u32> all(passages_.size());
+  std::vector<u32> all(image_axes_.size());
   std::iota(all.begin(), all.end(), 0);
   return measure(engine, sampling, all);
 }
 
 std::vector<PorousEstimate> PorousSampler::measure(Engine& engine, const Sampling& sampling,
                                                    std::span<const u32> wanted) const {
-  std::vector<Campaign> campaigns;
+  std::vector<TransmissionEstimator> estimators;
   const double lanes_each = lanes_in_all / static_cast<double>(wanted.size()) - 16;
   for (u32 id = 0; id < wanted.size(); ++id) {
-    campaigns.emplace_back(passages_[wanted[id]], wanted[id], id, sampling, lanes_each);
+    estimators.emplace_back(image_axes_[wanted[id]], wanted[id], id, sampling, lanes_each);
   }
 
   std::vector<PorousWalk::Tally> tallies;
   for (std::vector<Lane> lanes;; lanes.clear()) {
-    for (Campaign& campaign : campaigns) {
-      if (!campaign.finished()) campaign.plan(lanes);
+    for (TransmissionEstimator& estimator : estimators) {
+      if (!estimator.finished()) estimator.plan(lanes);
     }
     if (lanes.empty()) break;
     const Batch<PorousWalk> batch{.count = lanes.size(), .boxes = lanes.data(), .table = table_};
@@ -239,25 +242,25 @@ std::vector<PorousEstimate> PorousSampler::measure(Engine& engine, const Samplin
     }
     engine.advance();
     double progress = 0;
-    for (Campaign& campaign : campaigns) {
-      if (!campaign.finished()) engine.count_steps(campaign.absorb(tallies));
-      progress += campaign.progress() / static_cast<double>(campaigns.size());
+    for (TransmissionEstimator& estimator : estimators) {
+      if (!estimator.finished()) engine.count_steps(estimator.absorb(tallies));
+      progress += estimator.progress() / static_cast<double>(estimators.size());
     }
     engine.measured_fraction = progress;
   }
 
   std::vector<PorousEstimate> estimates;
-  for (const Campaign& campaign : campaigns) {
-    estimates.push_back(campaign.result());
+  for (const TransmissionEstimator& estimator : estimators) {
+    estimates.push_back(estimator.result());
     engine.count_unconverged(estimates.back().converged ? 0 : 1);
   }
   return estimates;
 }
 
-double expected_porous_steps(const Passage& passage, const Sampling& sampling) {
-  const PoreSpace& space = *passage.space;
-  if (!space.percolates(passage.axis)) return 0;
-  const auto length = static_cast<double>(space.shape()[passage.axis]);
+double expected_porous_steps(const ImageAxis& image_axis, const Sampling& sampling) {
+  const PoreSpace& space = *image_axis.space;
+  if (!space.percolates(image_axis.axis)) return 0;
+  const auto length = static_cast<double>(space.shape()[image_axis.axis]);
   return std::min(sampling.max_steps, transmissions_for(sampling, 0) * length * length *
                                           static_cast<double>(space.dimensions()) /
                                           std::sqrt(space.porosity()));

@@ -11,7 +11,8 @@
 
 namespace fluxwalk {
 
-struct Passage {
+/// An image, and the axis along which walkers cross it.
+struct ImageAxis {
   std::shared_ptr<const PoreSpace> space;
   std::size_t axis = 0;
 };
@@ -20,24 +21,24 @@ struct PorousEstimate : Estimate {
   std::vector<double> replicas;
 };
 
-/// Keeps the images of some passages on the devices, and measures them in one batch.
+/// Keeps the images on the devices, and measures some of their axes in one batch.
 class PorousSampler {
  public:
-  explicit PorousSampler(std::vector<Passage> passages);
+  explicit PorousSampler(std::vector<ImageAxis> image_axes);
 
-  /// An independent relative diffusivity, per unit of total area, for each index into the passages.
+  /// An independent relative diffusivity, per unit of total area, for each index into the axes.
   [[nodiscard]] std::vector<PorousEstimate> measure(Engine& engine, const Sampling& sampling,
                                                     std::span<const u32> wanted) const;
 
-  /// Once for each passage.
+  /// Once for each axis.
   [[nodiscard]] std::vector<PorousEstimate> measure(Engine& engine, const Sampling& sampling) const;
 
  private:
-  std::vector<Passage> passages_;
+  std::vector<ImageAxis> image_axes_;
   Table table_;
 };
 
 /// The walker steps that one estimate should take if the image obeyed Bruggeman's law.
-double expected_porous_steps(const Passage& passage, const Sampling& sampling);
+double expected_porous_steps(const ImageAxis& image_axis, const Sampling& sampling);
 
 }  // namespace fluxwalk

@@ -36,7 +36,7 @@ struct PorousWalk {
   };
 
   /// An image and an axis. Direction 2 a is down axis a, and 2 a + 1 up.
-  struct Course {
+  struct AxisLayout {
     std::array<Move, 8> moves;
     u64 image;   ///< offset in the table, in words
     u64 starts;  ///< likewise
@@ -53,9 +53,9 @@ struct PorousWalk {
 
   struct Settings {};
 
-  /// A lane. On a CPU, each run of `widest_vector` boxes has one `course`, `id` and `plan`.
+  /// A lane. On a CPU, each run of `widest_vector` boxes has one `layout`, `id` and `plan`.
   struct Box {
-    u32 course;
+    u32 layout;
     u32 id;
     u32 plan;  ///< 2 chunks, plus 1 if new walkers may start
     u32 lane;  ///< replica << 18 | lane
@@ -74,12 +74,12 @@ struct PorousWalk {
   template <class W, bool Graded>
   class Walker {
    public:
-    FLUXWALK_INLINE Walker(const Course& course, const u32* table, W start_brick, W start_local)
-        : brick(start_brick), local(start_local), course_(course), image_(table + course.image) {
+    FLUXWALK_INLINE Walker(const AxisLayout& layout, const u32* table, W start_brick, W start_local)
+        : brick(start_brick), local(start_local), layout_(layout), image_(table + layout.image) {
       if constexpr (width_of<W> != 1) {
-        steps_ = from_lanes<W>([&](u32 i) { return course.moves[i % 8].step; });
-        masks_ = from_lanes<W>([&](u32 i) { return course.moves[i % 8].mask; });
-        brick_steps_ = from_lanes<W>([&](u32 i) { return course.moves[i % 8].brick_step; });
+        steps_ = from_lanes<W>([&](u32 i) { return layout.moves[i % 8].step; });
+        masks_ = from_lanes<W>([&](u32 i) { return layout.moves[i % 8].mask; });
+        brick_steps_ = from_lanes<W>([&](u32 i) { return layout.moves[i % 8].brick_step; });
       }
       look_around();
     }
@@ -92,7 +92,7 @@ struct PorousWalk {
     /// Whether `coin` lets the walker cross a link that has its own phase on both sides.
     [[nodiscard]] FLUXWALK_INLINE auto crosses_own_phase(W coin) const {
       if constexpr (Graded) {
-        return coin < gather(course_.accept_below.data(), 17 * phase_);
+        return coin < gather(layout_.accept_below.data(), 17 * phase_);
       } else {
         return W{} == 0;
       }
@@ -104,12 +104,12 @@ struct PorousWalk {
       W mask;
       W brick_step;
       if constexpr (width_of<W> == 1) {
-        const Move move = course_.moves[direction];
+        const Move move = layout_.moves[direction];
         step = move.step;
         mask = move.mask;
         brick_step = move.brick_step;
       } else if constexpr (width_of<W> == 4) {
-        const u32* words = &course_.moves[0].step;
+        const u32* words = &layout_.moves[0].step;
         step = gather(words, 4 * direction);
         mask = gather(words, 4 * direction + 1);
         brick_step = gather(words, 4 * direction + 2);
@@ -124,7 +124,7 @@ struct PorousWalk {
       const W next_phase = voxel(next_brick, next_local);
       auto moves = active && next_phase != 0;
       if constexpr (Graded) {
-        moves = moves && coin < gather(course_.accept_below.data(), 16 * phase_ + next_phase);
+        moves = moves && coin < gather(layout_.accept_below.data(), 16 * phase_ + next_phase);
         phase_ = moves ? next_phase : phase_;
       }
       brick = moves ? next_brick : brick;
@@ -148,7 +148,7 @@ struct PorousWalk {
       }
     }
 
-    const Course& course_;
+    const AxisLayout& layout_;
     const u32* image_;
     W phase_{};
     W steps_{};
@@ -165,19 +165,20 @@ struct PorousWalk {
   /// counts twice: two more directions lead along the axis, and only ever out. Returns 1 for the
   /// transmitted.
   template <class W, bool Graded>
-  FLUXWALK_INLINE static W step_at_ends(Walker<W, Graded>& walker, const Course& course, W word) {
-    W axis = multiply_high(word, broadcast<W>(course.dimensions + 1));
-    axis = axis == course.dimensions ? broadcast<W>(3) : axis;
+  FLUXWALK_INLINE static W step_at_ends(Walker<W, Graded>& walker, const AxisLayout& layout,
+                                        W word) {
+    W axis = multiply_high(word, broadcast<W>(layout.dimensions + 1));
+    axis = axis == layout.dimensions ? broadcast<W>(3) : axis;
     if constexpr (Graded) {
-      axis = one_if<W>(word > course.end_axis_below[0]) +
-             one_if<W>(word > course.end_axis_below[1]) +
-             one_if<W>(word > course.end_axis_below[2]);
+      axis = one_if<W>(word > layout.end_axis_below[0]) +
+             one_if<W>(word > layout.end_axis_below[1]) +
+             one_if<W>(word > layout.end_axis_below[2]);
     }
     const W up = word & 1;
     const W coin = word * golden;
     const auto here = walker.local != 0;
-    const auto outwards = (axis == course.axis || axis == 3) &&
-                          walker.local >> depth_shift == up * (course.length - 1);
+    const auto outwards = (axis == layout.axis || axis == 3) &&
+                          walker.local >> depth_shift == up * (layout.length - 1);
     const auto leaves = here && outwards && walker.crosses_own_phase(coin);
     walker.hop(here && !outwards && axis != 3, 2 * axis + up, coin);
     walker.local = leaves ? W{} : walker.local;
@@ -186,19 +187,19 @@ struct PorousWalk {
 
   template <class W, bool Graded>
   FLUXWALK_INLINE static void walk(const Share<PorousWalk>& share, Generator generator, u64 lane,
-                                   const Course& course) {
+                                   const AxisLayout& layout) {
     const Box* boxes = share.boxes + lane;
     const W identity = from_lanes<W>([&](u32 i) { return boxes[i].lane; });
     const Stream<W> stream(generator, Purpose::porous, identity / most_lanes,
                            broadcast<W>(boxes->id), identity % most_lanes);
-    Walker<W, Graded> walker(course, share.table,
+    Walker<W, Graded> walker(layout, share.table,
                              from_lanes<W>([&](u32 i) { return boxes[i].brick; }),
                              from_lanes<W>([&](u32 i) { return boxes[i].local; }));
     const u32 chunks = boxes->plan / 2;
     const bool starting = boxes->plan % 2 != 0;
-    const u32* starts = share.table + course.starts;
-    const u32 interior = course.length > 2 ? (course.length - 2) << depth_shift : 0;
-    const W directions = broadcast<W>(2 * course.dimensions);
+    const u32* starts = share.table + layout.starts;
+    const u32 interior = layout.length > 2 ? (layout.length - 2) << depth_shift : 0;
+    const W directions = broadcast<W>(2 * layout.dimensions);
     W started{};
     W transmitted{};
     W steps{};
@@ -216,7 +217,7 @@ struct PorousWalk {
       if (starting && any(vacant)) {
         W index;
         W coin;
-        multiply_wide(words[3], broadcast<W>(course.start_count), index, coin);
+        multiply_wide(words[3], broadcast<W>(layout.start_count), index, coin);
         if constexpr (Graded) {
           index = coin < gather(starts, 4 * index + 2) ? index : gather(starts, 4 * index + 3);
         }
@@ -228,7 +229,7 @@ struct PorousWalk {
       }
       if (!any(walker.local != 0)) break;
       steps += one_if<W>(walker.local != 0);
-      transmitted += step_at_ends(walker, course, words[2]);
+      transmitted += step_at_ends(walker, layout, words[2]);
 
       if constexpr (Graded) {
         for (u32 block = 1; block <= steps_per_chunk / 4; ++block) {
@@ -236,7 +237,7 @@ struct PorousWalk {
           FLUXWALK_UNROLL
           for (const W word : more) {
             const W axis =
-                one_if<W>(word > course.axis_below[0]) + one_if<W>(word > course.axis_below[1]);
+                one_if<W>(word > layout.axis_below[0]) + one_if<W>(word > layout.axis_below[1]);
             step_inside(2 * axis + (word & 1), word * golden);
           }
         }
@@ -259,11 +260,12 @@ struct PorousWalk {
 
   template <class W>
   FLUXWALK_INLINE static void run(const Share<PorousWalk>& share, Generator generator, u64 lane) {
-    const Course& course = reinterpret_cast<const Course*>(share.table)[share.boxes[lane].course];
-    if (course.graded != 0) {
-      walk<W, true>(share, generator, lane, course);
+    const AxisLayout& layout =
+        reinterpret_cast<const AxisLayout*>(share.table)[share.boxes[lane].layout];
+    if (layout.graded != 0) {
+      walk<W, true>(share, generator, lane, layout);
     } else {
-      walk<W, false>(share, generator, lane, course);
+      walk<W, false>(share, generator, lane, layout);
     }
   }
 };

@@ -8,12 +8,12 @@
 
 #include "base/checksum.hpp"
 #include "base/error.hpp"
-#include "base/interrupt.hpp"
 #include "base/machine.hpp"
-#include "macro/grid.hpp"
+#include "base/stop_token.hpp"
+#include "base/text.hpp"
+#include "macro/mesh/grid.hpp"
 #include "src/images/segmenter.hpp"
 #include "src/io/hdf5.hpp"
-#include "src/parameters/suggest.hpp"
 
 namespace fluxwalk {
 namespace {
@@ -61,7 +61,7 @@ std::pair<Shape, Shape> cropped(const Shape& whole, const std::array<Span, 3>& c
   return {first, shape};
 }
 
-Image read_image(const std::filesystem::path& path, const ImageOptions& options) {
+Image read_image(const std::filesystem::path& path, const ImageOptions& options, StopToken stop) {
   const std::unique_ptr<Pages> pages = open_pages(path, options);
   if (options.shape && *options.shape != pages->shape) {
     throw InputError(fmt::format("shape is for raw files, and this image says that it is {}",
@@ -86,7 +86,7 @@ Image read_image(const std::filesystem::path& path, const ImageOptions& options)
   voxels.phase.reserve(count);
   std::vector<std::byte> page;
   for (std::size_t z = 0; z < shape[2]; ++z) {
-    check_interrupt();
+    stop.check();
     pages->read(first[2] + z, page);
     image.checksum = checksum(page, image.checksum);
     voxels.phase.resize((z + 1) * shape[1] * shape[0]);
@@ -97,7 +97,7 @@ Image read_image(const std::filesystem::path& path, const ImageOptions& options)
   }
   image.checksum = checksum(std::as_bytes(std::span(shape)), image.checksum);
   image.shares = segmenter.shares();
-  image.space = std::make_shared<PoreSpace>(voxels);
+  image.space = std::make_shared<PoreSpace>(voxels, stop);
   return image;
 }
 
@@ -128,9 +128,9 @@ std::string describe(const std::map<double, double>& shares) {
   return text;
 }
 
-Image load_image(const std::filesystem::path& path, const ImageOptions& options) {
+Image load_image(const std::filesystem::path& path, const ImageOptions& options, StopToken stop) {
   try {
-    return read_image(path, options);
+    return read_image(path, options, stop);
   } catch (const Interrupted&) {
     throw;
   } catch (const std::runtime_error& error) {
@@ -145,7 +145,7 @@ std::shared_ptr<const Image> ImageCache::load(const std::filesystem::path& path,
     if (entry.path == path && entry.options == options) return entry.image;
   }
   if (entries_.size() == kept) entries_.erase(entries_.begin());
-  entries_.push_back({path, options, std::make_shared<Image>(load_image(path, options))});
+  entries_.push_back({path, options, std::make_shared<Image>(load_image(path, options, stop_))});
   return entries_.back().image;
 }
 

@@ -49,11 +49,14 @@ struct Image {
 std::string describe(const std::map<double, double>& shares);
 
 /// Throws an `InputError` that names the file and the cause.
-Image load_image(const std::filesystem::path& path, const ImageOptions& options);
+Image load_image(const std::filesystem::path& path, const ImageOptions& options,
+                 StopToken stop = {});
 
 /// Keeps the last few images, which the points of a sweep usually share.
 class ImageCache {
  public:
+  explicit ImageCache(StopToken stop = {}) : stop_(stop) {}
+
   std::shared_ptr<const Image> load(const std::filesystem::path& path, const ImageOptions& options);
 
  private:
@@ -62,6 +65,7 @@ class ImageCache {
     ImageOptions options;
     std::shared_ptr<const Image> image;
   };
+  StopToken stop_;
   std::vector<Entry> entries_;
 };
 

@@ -5,8 +5,8 @@
 #include <regex>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "src/images/pages.hpp"
-#include "src/parameters/suggest.hpp"
 
 namespace fluxwalk {
 namespace {

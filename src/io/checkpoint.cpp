@@ -12,12 +12,10 @@ namespace {
 
 constexpr std::size_t gains = 7;  // six sides and the source
 
-std::int64_t checksum_of(const SolverState& state, const Bookmark& bookmark) {
-  std::uint32_t sum = checksum(std::as_bytes(std::span(bookmark.closure)));
-  sum = checksum(std::as_bytes(std::span(state.gained)), sum);
-  for (const std::vector<double>& solution : state.solutions)
-    sum = checksum(std::as_bytes(std::span(solution)), sum);
-  return sum;
+/// The checksum goes on from this through the solutions.
+std::uint32_t checksum_before_solutions(const SolverState& state, const Bookmark& bookmark) {
+  return checksum(std::as_bytes(std::span(state.gained)),
+                  checksum(std::as_bytes(std::span(bookmark.closure))));
 }
 
 Checkpoint read_contents(const h5::File& file, const Problem& problem) {
@@ -27,19 +25,19 @@ Checkpoint read_contents(const h5::File& file, const Problem& problem) {
                          count("time_steps"),
                          count("solver_iterations"),
                          count("stopped") != 0,
-                         {file.real("next_step"), file.real("trouble"), file.real("peak")},
-                         {},
+                         {file.real("next_step"), file.real("trouble"), {file.real("peak")}},
                          {}},
                         {{{count("seed"), static_cast<u32>(count("round"))},
                           count("walker_steps"),
                           count("unconverged")},
                          file.dataset("closure").values(),
-                         file.real("seconds")}};
+                         file.real("seconds")},
+                        {}};
   SolverState& state = checkpoint.state;
   for (std::size_t solution = 0; solution < problem.solutions(); ++solution) {
-    state.solutions.push_back(file.dataset("solutions").values({0, solution, 1}));
+    checkpoint.solutions.push_back(file.dataset("solutions").values({0, solution, 1}));
     const std::vector<double> gained = file.dataset("gained").values({0, solution, 1});
-    if (state.solutions.back().size() != problem.grid.cell_count() || gained.size() != gains)
+    if (checkpoint.solutions.back().size() != problem.grid.cell_count() || gained.size() != gains)
       throw RunError("its datasets have the wrong size");
     state.gained.push_back(
         {{gained[0], gained[1], gained[2], gained[3], gained[4], gained[5]}, gained[6]});
@@ -47,7 +45,10 @@ Checkpoint read_contents(const h5::File& file, const Problem& problem) {
   const std::vector<double>& frames = problem.schedule.frames;
   const bool in_order = state.frames > 0 && state.frames <= frames.size() &&
                         (state.frames == frames.size() || state.time < frames[state.frames]);
-  if (!in_order || file.integer("checksum") != checksum_of(state, checkpoint.bookmark))
+  std::uint32_t sum = checksum_before_solutions(state, checkpoint.bookmark);
+  for (const std::vector<double>& solution : checkpoint.solutions)
+    sum = checksum(std::as_bytes(std::span(solution)), sum);
+  if (!in_order || file.integer("checksum") != sum)
     throw RunError("its contents do not match their checksum");
   return checkpoint;
 }
@@ -55,7 +56,10 @@ Checkpoint read_contents(const h5::File& file, const Problem& problem) {
 }  // namespace
 
 void write_checkpoint(const std::filesystem::path& path, const Case& setup,
-                      const SolverState& state, const Bookmark& bookmark) {
+                      const SolverState& state, const Bookmark& bookmark,
+                      const std::function<std::vector<double>(std::size_t)>& solution) {
+  const Problem& problem = setup.problem;
+  expect(problem.species.size() == 1, "a checkpoint has one species");
   replace_file(path, [&](const std::filesystem::path& partial) {
     const h5::File file = h5::File::create(partial);
     const auto set_count = [&](const char* name, u64 count) {
@@ -65,7 +69,6 @@ void write_checkpoint(const std::filesystem::path& path, const Case& setup,
     file.set_text("version", FLUXWALK_VERSION);
     file.set_text("parameters", setup.parameters);
     file.set_text("checksums", setup.checksums);
-    file.set_integer("checksum", checksum_of(state, bookmark));
     set_count("seed", bookmark.ledger.generator.seed);
     set_count("round", bookmark.ledger.generator.round);
     set_count("walker_steps", bookmark.ledger.steps);
@@ -77,19 +80,23 @@ void write_checkpoint(const std::filesystem::path& path, const Case& setup,
     file.set_real("time", state.time);
     file.set_real("next_step", state.pace.step);
     file.set_real("trouble", state.pace.trouble);
-    file.set_real("peak", state.pace.peak);
+    file.set_real("peak", state.pace.peaks[0]);
     file.set_real("seconds", bookmark.seconds);
     file.add("closure", bookmark.closure);
     const h5::Dataset solutions =
-        file.add_reals("solutions", {state.solutions.size(), state.solutions[0].size()});
+        file.add_reals("solutions", {problem.solutions(), problem.unknowns()});
     const h5::Dataset gained = file.add_reals("gained", {state.gained.size(), gains});
-    for (std::size_t solution = 0; solution < state.solutions.size(); ++solution) {
-      solutions.write(state.solutions[solution], {0, solution, 1});
-      std::vector<double> values(state.gained[solution].sides.begin(),
-                                 state.gained[solution].sides.end());
-      values.push_back(state.gained[solution].source);
-      gained.write(values, {0, solution, 1});
+    std::uint32_t sum = checksum_before_solutions(state, bookmark);
+    for (std::size_t number = 0; number < problem.solutions(); ++number) {
+      const std::vector<double> field = solution(number);
+      sum = checksum(std::as_bytes(std::span(field)), sum);
+      solutions.write(field, {0, number, 1});
+      std::vector<double> values(state.gained[number].sides.begin(),
+                                 state.gained[number].sides.end());
+      values.push_back(state.gained[number].source);
+      gained.write(values, {0, number, 1});
     }
+    file.set_integer("checksum", sum);
     file.flush();
   });
 }

@@ -3,8 +3,8 @@
 #include <filesystem>
 
 #include "kernels/engine/engine.hpp"
-#include "macro/solver.hpp"
-#include "src/parameters/case.hpp"
+#include "macro/time/solver_state.hpp"
+#include "src/input/case.hpp"
 
 namespace fluxwalk {
 
@@ -20,11 +20,13 @@ struct Bookmark {
 struct Checkpoint {
   SolverState state;
   Bookmark bookmark;
+  std::vector<std::vector<double>> solutions;
 };
 
-/// Replaces the checkpoint in one step.
+/// Replaces the checkpoint in one step. It fetches the solutions one at a time.
 void write_checkpoint(const std::filesystem::path& path, const Case& setup,
-                      const SolverState& state, const Bookmark& bookmark);
+                      const SolverState& state, const Bookmark& bookmark,
+                      const std::function<std::vector<double>(std::size_t number)>& solution);
 
 /// Throws an `InputError` if it is damaged, of a later format, or of another case.
 Checkpoint read_checkpoint(const std::filesystem::path& path, const Case& setup);

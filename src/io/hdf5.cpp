@@ -242,9 +242,10 @@ std::vector<std::string> File::dataset_names() const {
 }
 
 Dataset File::add_dataset(const std::string& name, hid_t type, const Extent& extent,
-                          const void* data) const {
+                          const void* data, bool zeroed) const {
   const Object list = own(H5Pcreate(H5P_DATASET_CREATE));
   check(H5Pset_alloc_time(list.id(), H5D_ALLOC_TIME_EARLY));
+  if (zeroed) check(H5Pset_fill_time(list.id(), H5D_FILL_TIME_ALLOC));
   check(H5Pset_obj_track_times(list.id(), false));
   Dataset dataset(own(H5Dcreate2(id_, name.c_str(), type, space_of(extent).id(), H5P_DEFAULT,
                                  list.id(), H5P_DEFAULT)));
@@ -252,8 +253,8 @@ Dataset File::add_dataset(const std::string& name, hid_t type, const Extent& ext
   return dataset;
 }
 
-Dataset File::add_reals(const std::string& name, const Extent& extent) const {
-  return add_dataset(name, H5T_NATIVE_DOUBLE, extent, nullptr);
+Dataset File::add_reals(const std::string& name, const Extent& extent, bool zeroed) const {
+  return add_dataset(name, H5T_NATIVE_DOUBLE, extent, nullptr, zeroed);
 }
 
 Dataset File::add(const std::string& name, std::span<const double> values) const {

@@ -89,8 +89,10 @@ class File : public Object {
   [[nodiscard]] Dataset dataset(const std::string& name) const;
   [[nodiscard]] std::vector<std::string> dataset_names() const;
 
-  /// Contiguous and allocated at once, so that writing to it changes no metadata.
-  [[nodiscard]] Dataset add_reals(const std::string& name, const Extent& extent) const;
+  /// Contiguous and allocated at once, so that writing to it changes no metadata. Its values are
+  /// undefined unless it is `zeroed`.
+  [[nodiscard]] Dataset add_reals(const std::string& name, const Extent& extent,
+                                  bool zeroed = false) const;
   // NOLINTBEGIN(modernize-use-nodiscard): these are complete as they are
   Dataset add(const std::string& name, std::span<const double> values) const;
   Dataset add(const std::string& name, std::span<const std::int64_t> values) const;
@@ -105,7 +107,7 @@ class File : public Object {
  private:
   explicit File(Object object) : Object(std::move(object)) {}
   Dataset add_dataset(const std::string& name, std::int64_t type, const Extent& extent,
-                      const void* data) const;
+                      const void* data, bool zeroed = false) const;
 };
 
 }  // namespace fluxwalk::h5

@@ -6,8 +6,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
-#include "src/io/result_layout.hpp"
-#include "src/parameters/resolved.hpp"
+#include "src/input/resolved.hpp"
 
 namespace fluxwalk {
 namespace {
@@ -31,8 +30,6 @@ h5::File open_result(const std::filesystem::path& path) {
   }
 }
 
-constexpr std::array totals{"stopped", "unconverged", "walker_steps"};
-
 }  // namespace
 
 void require_same_case(const h5::File& file, const Case& setup, const std::filesystem::path& path) {
@@ -44,13 +41,6 @@ void require_same_case(const h5::File& file, const Case& setup, const std::files
   if (changes.empty()) return;
   throw InputError(fmt::format("cannot resume {}: {}; undo that, or start again with --force",
                                path.string(), changes));
-}
-
-std::vector<std::string> series_columns() {
-  std::vector<std::string> columns;
-  for (const std::string& name : series_names())
-    columns.insert(columns.end(), {name, name + "_error"});
-  return columns;
 }
 
 ResultReader::ResultReader(const std::filesystem::path& path)
@@ -84,21 +74,13 @@ std::vector<double> ResultReader::last_concentration(const Grid& grid) const {
 }
 
 Row ResultReader::summary() const {
-  Row row;
-  for (const char* name : totals) row.add(name, file_.integer(name));
-  row.add("seconds", file_.real("seconds"));
-  row.add("time", times_.at(times_.size() - 1));
-  for (const std::string& name : series_columns())
-    row.add(name, file_.dataset(name).values({0, times_.size() - 1, 1}).at(0));
-  return row;
-}
-
-Row ResultReader::empty_summary() {
-  Row row;
-  for (const char* name : totals) row.add(name, {});
-  for (const char* name : {"seconds", "time"}) row.add(name, {});
-  for (const std::string& name : series_columns()) row.add(name, {});
-  return row;
+  return summary_row(
+      [&](const std::string& name) {
+        return name == "seconds" ? Cell(file_.real(name)) : Cell(file_.integer(name));
+      },
+      [&](const std::string& name) {
+        return Cell(file_.dataset(name).values({0, times_.size() - 1, 1}).at(0));
+      });
 }
 
 }  // namespace fluxwalk

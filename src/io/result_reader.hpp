@@ -4,8 +4,7 @@
 #include <vector>
 
 #include "src/io/hdf5.hpp"
-#include "src/io/rows.hpp"
-#include "src/parameters/case.hpp"
+#include "src/io/result_arrays.hpp"
 
 namespace fluxwalk {
 
@@ -27,9 +26,6 @@ class ResultReader {
   /// Of a complete result: its totals, and its last frame's time and series.
   [[nodiscard]] Row summary() const;
 
-  /// With the names of `summary`, and no values.
-  static Row empty_summary();
-
  private:
   std::filesystem::path path_;
   h5::File file_;
@@ -39,8 +35,5 @@ class ResultReader {
 /// Throws an `InputError` that names the differences if the result or checkpoint at `path` was made
 /// with other parameters or other input files.
 void require_same_case(const h5::File& file, const Case& setup, const std::filesystem::path& path);
-
-/// The time series and their errors.
-std::vector<std::string> series_columns();
 
 }  // namespace fluxwalk

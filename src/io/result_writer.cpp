@@ -5,59 +5,56 @@
 #include "src/io/files.hpp"
 
 namespace fluxwalk {
+namespace {
 
-ResultWriter::ResultWriter(std::filesystem::path path, const Case& setup, const Engine& engine,
-                           bool continues)
-    : path_(std::move(path)), setup_(setup), engine_(engine) {
+h5::File open_for_frames(const std::filesystem::path& path, const Case& setup, const Engine& engine,
+                         bool continues) {
   if (!continues) {
-    replace_file(path_, [&](const std::filesystem::path& partial) {
+    replace_file(path, [&](const std::filesystem::path& partial) {
       const h5::File file = h5::File::create(partial);
       lay_out_result(file, setup, setup.problem.schedule.frames.size());
-      stamp(file);
+      write_attributes(file, engine_attributes(engine));
       file.flush();
     });
   }
-  file_ = h5::File::open(path_, true);
-  for (const std::string& name : framed_datasets(setup.problem.grid))
-    datasets_.push_back(file_->dataset(name));
+  return h5::File::open(path, true);
 }
 
-void ResultWriter::stamp(const h5::File& file) const {
-  file.set_text("version", FLUXWALK_VERSION);
-  file.set_text("backend", engine_.backend());
-  file.set_text("device", engine_.description());
+}  // namespace
+
+ResultWriter::ResultWriter(std::filesystem::path path, const Case& setup, const Engine& engine,
+                           bool continues)
+    : path_(std::move(path)),
+      setup_(setup),
+      engine_(engine),
+      continues_(continues),
+      file_(open_for_frames(path_, setup, engine, continues)),
+      arrays_(framed_arrays(setup)) {
+  for (const NamedArray& array : arrays_) datasets_.push_back(file_.dataset(array.name));
 }
 
 void ResultWriter::write(const Frame& frame) {
-  const h5::Slab slab{0, frame.index, 1};
-  auto dataset = datasets_.begin();
-  const auto write_field = [&](const Measured& field) {
-    (dataset++)->write(field.value, slab);
-    (dataset++)->write(field.error, slab);
-  };
-  write_field(frame.concentration);
-  for (const Measured& flux : frame.flux) write_field(flux);
-  const std::size_t series = frame.series.value.size();
-  for (std::size_t i = 0; i < series; ++i)
-    write_field({{frame.series.value[i]}, {frame.series.error[i]}});
-  for (std::size_t i = 0; i < series; ++i) {
-    std::vector<double> values;
-    values.reserve(frame.replicas.size());
-    for (const std::vector<double>& replica : frame.replicas) values.push_back(replica[i]);
-    (dataset++)->write(values, {1, frame.index, 1});
-  }
+  for_each_array_of(frame, [&](std::size_t array, std::span<const double> values) {
+    // Most series are zero throughout, and with many frames writing them would take most of a run.
+    const bool zero =
+        arrays_[array].is_series() &&
+        std::all_of(values.begin(), values.end(), [](double value) { return value == 0; });
+    if (zero && !continues_) return;
+    datasets_[array].write(values, {arrays_[array].axes[0] == "time" ? 0U : 1U, frame.index, 1});
+  });
   for (const char* name : {"replicas/time", "time"}) {
-    file_->flush();
-    file_->dataset(name).write({&frame.time, 1}, slab);
+    file_.flush();
+    file_.dataset(name).write({&frame.time, 1}, {0, frame.index, 1});
   }
-  file_->flush();
+  file_.flush();
 }
 
 void ResultWriter::copy_frames(const h5::File& to, std::size_t frames) const {
-  std::vector<std::string> names = framed_datasets(setup_.problem.grid);
+  std::vector<std::string> names;
+  for (const NamedArray& array : arrays_) names.push_back(array.name);
   names.insert(names.end(), {"time", "replicas/time"});
   for (const std::string& name : names) {
-    const h5::Dataset source = file_->dataset(name);
+    const h5::Dataset source = file_.dataset(name);
     const h5::Dataset target = to.dataset(name);
     const h5::Extent extent = target.extent();
     const std::size_t axis = name.starts_with("replicas/") ? extent.size() - 1 : 0;
@@ -71,7 +68,8 @@ void ResultWriter::copy_frames(const h5::File& to, std::size_t frames) const {
   }
 }
 
-void ResultWriter::finish(std::size_t frames, const Completion& completion) {
+void ResultWriter::finish(std::size_t frames, const std::vector<ClosureRow>& closure,
+                          const Row& totals) {
   replace_file(path_, [&](const std::filesystem::path& partial) {
     const bool whole = frames == setup_.problem.schedule.frames.size();
     if (whole) std::filesystem::copy_file(path_, partial);
@@ -80,15 +78,9 @@ void ResultWriter::finish(std::size_t frames, const Completion& completion) {
       lay_out_result(file, setup_, frames);
       copy_frames(file, frames);
     }
-    stamp(file);
-    if (!completion.closure.empty()) write_closure(file, setup_, completion.closure);
-    const Ledger ledger = engine_.ledger();
-    file.set_integer("stopped", completion.stopped ? 1 : 0);
-    file.set_integer("walker_steps", static_cast<std::int64_t>(ledger.steps));
-    file.set_integer("unconverged", static_cast<std::int64_t>(ledger.unconverged));
-    file.set_integer("time_steps", static_cast<std::int64_t>(completion.time_steps));
-    file.set_integer("solver_iterations", static_cast<std::int64_t>(completion.iterations));
-    file.set_real("seconds", completion.seconds);
+    if (!closure.empty()) write_closure(file, setup_, closure);
+    write_attributes(file, engine_attributes(engine_));
+    write_attributes(file, totals);
     file.set_text("status", "complete");
     file.flush();
   });

@@ -1,21 +1,8 @@
 #pragma once
 
-#include <optional>
-
-#include "kernels/engine/engine.hpp"
-#include "macro/frame.hpp"
 #include "src/io/result_layout.hpp"
 
 namespace fluxwalk {
-
-/// What is known only when a run has finished.
-struct Completion {
-  bool stopped;
-  std::size_t time_steps;
-  std::size_t iterations;
-  double seconds;
-  std::vector<ClosureRow> closure;
-};
 
 /// Writes a result so that it opens, with all its finished frames, whenever the program dies. While
 /// the run goes on no metadata changes, and a frame's time is written last, as its commit mark.
@@ -28,18 +15,18 @@ class ResultWriter {
   void write(const Frame& frame);
 
   /// Replaces the file by the complete one, which has just the first `frames`.
-  void finish(std::size_t frames, const Completion& completion);
+  void finish(std::size_t frames, const std::vector<ClosureRow>& closure, const Row& totals);
 
  private:
-  void stamp(const h5::File& file) const;
   void copy_frames(const h5::File& to, std::size_t frames) const;
 
   std::filesystem::path path_;
   const Case& setup_;
   const Engine& engine_;
-
-  std::optional<h5::File> file_;
-  std::vector<h5::Dataset> datasets_;  ///< in the order of `framed_datasets`
+  bool continues_;
+  h5::File file_;
+  std::vector<NamedArray> arrays_;     ///< without values
+  std::vector<h5::Dataset> datasets_;  ///< of those
 };
 
 }  // namespace fluxwalk

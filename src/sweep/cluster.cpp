@@ -3,7 +3,7 @@
 #include <mpi.h>
 
 #include "base/error.hpp"
-#include "base/interrupt.hpp"
+#include "base/stop_token.hpp"
 
 namespace fluxwalk {
 namespace {
@@ -26,7 +26,7 @@ std::optional<Row> receive_row(int rank) {
   return from_json_line(line);
 }
 
-class Follower : public Slot {
+class Follower : public SweepWorker {
  public:
   explicit Follower(int rank) : rank_(rank) {}
   void start(const Row& task) override { send_row(task, rank_); }
@@ -69,20 +69,20 @@ Cluster::~Cluster() {
   MPI_Finalize();
 }
 
-std::vector<std::unique_ptr<Slot>> Cluster::followers() const {
-  std::vector<std::unique_ptr<Slot>> slots;
-  for (int rank = 1; rank < size_; ++rank) slots.push_back(std::make_unique<Follower>(rank));
-  return slots;
+std::vector<std::unique_ptr<SweepWorker>> Cluster::followers() const {
+  std::vector<std::unique_ptr<SweepWorker>> workers;
+  for (int rank = 1; rank < size_; ++rank) workers.push_back(std::make_unique<Follower>(rank));
+  return workers;
 }
 
-int Cluster::follow(const std::function<std::unique_ptr<Slot>()>& hire) {
-  std::unique_ptr<Slot> worker;
+int Cluster::follow(const std::function<std::unique_ptr<SweepWorker>()>& hire, StopToken stop) {
+  std::unique_ptr<SweepWorker> worker;
   for (bool busy = false;; wait_for({busy ? worker.get() : nullptr, nullptr})) {
     const std::optional<Row> task = receive_row(0);
     if (task && task->cells.empty()) break;
     std::optional<Row> outcome;
     try {
-      if (task || busy) check_interrupt();
+      if (task || busy) stop.check();
       if (task && !worker) worker = hire();
       if (task) worker->start(*task);
       busy = busy || task;

@@ -3,7 +3,8 @@
 #include <functional>
 #include <memory>
 
-#include "src/sweep/slot.hpp"
+#include "base/stop_token.hpp"
+#include "src/sweep/worker.hpp"
 
 namespace fluxwalk {
 
@@ -31,10 +32,10 @@ class Cluster {
   [[nodiscard]] std::size_t local_size() const { return static_cast<std::size_t>(local_size_); }
 
   /// For rank 0: the other ranks.
-  [[nodiscard]] std::vector<std::unique_ptr<Slot>> followers() const;
+  [[nodiscard]] std::vector<std::unique_ptr<SweepWorker>> followers() const;
 
   /// For the other ranks: passes tasks to a worker of their own until rank 0 is done.
-  static int follow(const std::function<std::unique_ptr<Slot>()>& hire);
+  static int follow(const std::function<std::unique_ptr<SweepWorker>()>& hire, StopToken stop);
 
  private:
   int rank_ = 0;

@@ -14,8 +14,9 @@ Cluster::Cluster() {
 }
 
 Cluster::~Cluster() = default;
-std::vector<std::unique_ptr<Slot>> Cluster::followers() const { __builtin_unreachable(); }
-int Cluster::follow(const std::function<std::unique_ptr<Slot>()>& /*hire*/) {
+std::vector<std::unique_ptr<SweepWorker>> Cluster::followers() const { __builtin_unreachable(); }
+int Cluster::follow(const std::function<std::unique_ptr<SweepWorker>()>& /*hire*/,
+                    StopToken /*stop*/) {
   __builtin_unreachable();
 }
 

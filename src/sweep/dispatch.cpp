@@ -4,31 +4,32 @@
 
 #include <atomic>
 
-#include "base/interrupt.hpp"
-#include "src/console.hpp"
-
 namespace fluxwalk {
 namespace {
 
 class Dispatcher {
  public:
-  explicit Dispatcher(const std::vector<std::uint32_t>& fingerprints)
-      : fingerprints_(fingerprints), outcomes_(fingerprints.size()), deaths_(fingerprints.size()) {}
+  Dispatcher(const std::vector<std::uint32_t>& fingerprints, Observer& observer, StopToken stop)
+      : observer_(observer),
+        stop_(stop),
+        fingerprints_(fingerprints),
+        outcomes_(fingerprints.size()),
+        deaths_(fingerprints.size()) {}
 
-  std::vector<Row> run(const std::vector<std::unique_ptr<Slot>>& slots) {
+  std::vector<Row> run(const std::vector<std::unique_ptr<SweepWorker>>& workers) {
     const std::size_t points = outcomes_.size();
-    const Progress progress([&]() -> Progress::Status {
+    const std::shared_ptr<void> watching = observer_.watch([&]() -> Progress {
       return {static_cast<double>(finished_) / static_cast<double>(points),
               fmt::format("{} of {} points", finished_.load(), points), 0};
     });
-    std::vector<std::optional<std::size_t>> working(slots.size());
+    std::vector<std::optional<std::size_t>> working(workers.size());
     while (finished_ < points) {
-      std::vector<const Slot*> busy;
-      for (std::size_t i = 0; i < slots.size(); ++i) {
-        check_interrupt();
-        if (working[i] && collect(*slots[i], *working[i])) working[i].reset();
-        if (!working[i] && next_ < points) start(*slots[i], working[i].emplace(next_++));
-        if (working[i]) busy.push_back(slots[i].get());
+      std::vector<const SweepWorker*> busy;
+      for (std::size_t i = 0; i < workers.size(); ++i) {
+        stop_.check();
+        if (working[i] && collect(*workers[i], *working[i])) working[i].reset();
+        if (!working[i] && next_ < points) start(*workers[i], working[i].emplace(next_++));
+        if (working[i]) busy.push_back(workers[i].get());
       }
       if (!busy.empty()) wait_for(busy);
     }
@@ -36,27 +37,27 @@ class Dispatcher {
   }
 
  private:
-  void start(Slot& slot, std::size_t point) const {
-    slot.start({{{"point", static_cast<std::int64_t>(point)},
-                 {"fingerprint", std::int64_t{fingerprints_[point]}}}});
+  void start(SweepWorker& worker, std::size_t point) const {
+    worker.start({{{"point", static_cast<std::int64_t>(point)},
+                   {"fingerprint", std::int64_t{fingerprints_[point]}}}});
   }
 
-  /// Returns whether the slot has come free.
-  bool collect(Slot& slot, std::size_t point) {
+  /// Returns whether the worker has come free.
+  bool collect(SweepWorker& worker, std::size_t point) {
     constexpr int most_deaths = 3;
-    std::optional<Row> outcome = slot.poll();
+    std::optional<Row> outcome = worker.poll();
     if (!outcome) return false;
     if (outcome->text("status") == "interrupted")
-      request_interrupt(static_cast<int>(outcome->number("signal")));
-    check_interrupt();
+      throw Interrupted(static_cast<int>(outcome->number("signal")));
+    stop_.check();
     const std::string message = outcome->text("message");
     if (outcome->text("status") == "died" && ++deaths_[point] < most_deaths) {
-      warn(fmt::format("point {}: {}; another takes over", point, message));
-      start(slot, point);
+      observer_.warning(fmt::format("point {}: {}; another takes over", point, message));
+      start(worker, point);
       return false;
     }
     if (outcome->text("status") != "complete") {
-      report_error(fmt::format("point {} failed: {}", point, message));
+      observer_.failure(fmt::format("point {} failed: {}", point, message));
       outcome = failure(message);
     }
     outcomes_[point] = std::move(*outcome);
@@ -64,6 +65,8 @@ class Dispatcher {
     return true;
   }
 
+  Observer& observer_;
+  StopToken stop_;
   const std::vector<std::uint32_t>& fingerprints_;
   std::vector<Row> outcomes_;
   std::vector<int> deaths_;
@@ -73,12 +76,13 @@ class Dispatcher {
 
 }  // namespace
 
-std::vector<Row> dispatch(std::vector<std::unique_ptr<Slot>> slots,
-                          const std::vector<std::uint32_t>& fingerprints) {
+std::vector<Row> dispatch(std::vector<std::unique_ptr<SweepWorker>> workers,
+                          const std::vector<std::uint32_t>& fingerprints, Observer& observer,
+                          StopToken stop) {
   try {
-    return Dispatcher(fingerprints).run(slots);
+    return Dispatcher(fingerprints, observer, stop).run(workers);
   } catch (...) {
-    for (const auto& slot : slots) slot->stop();
+    for (const auto& worker : workers) worker->stop();
     throw;
   }
 }

@@ -2,13 +2,16 @@
 
 #include <memory>
 
-#include "src/sweep/slot.hpp"
+#include "base/stop_token.hpp"
+#include "src/api/observer.hpp"
+#include "src/sweep/worker.hpp"
 
 namespace fluxwalk {
 
-/// Hands each point to the next slot that comes free, and returns the outcomes by point. A point
-/// whose worker dies is tried three times. After a signal it stops all slots and throws.
-std::vector<Row> dispatch(std::vector<std::unique_ptr<Slot>> slots,
-                          const std::vector<std::uint32_t>& fingerprints);
+/// Hands each point to the next worker that comes free, and returns the outcomes by point. A point
+/// whose worker dies is tried three times. After a signal it stops all workers and throws.
+std::vector<Row> dispatch(std::vector<std::unique_ptr<SweepWorker>> workers,
+                          const std::vector<std::uint32_t>& fingerprints, Observer& observer,
+                          StopToken stop);
 
 }  // namespace fluxwalk

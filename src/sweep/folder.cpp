@@ -9,9 +9,8 @@
 
 #include "base/checksum.hpp"
 #include "base/error.hpp"
+#include "src/input/resolved.hpp"
 #include "src/io/result_layout.hpp"
-#include "src/io/result_reader.hpp"
-#include "src/parameters/resolved.hpp"
 
 namespace fluxwalk {
 namespace {
@@ -88,7 +87,7 @@ SweepFolder::SweepFolder(fs::path path, const SweepPlan& plan, const SweepSurvey
   }
   replace_text_file(path_ / manifest_name,
                     [&](std::ostream& out) { out << to_json_line(manifest); });
-  for (const auto& cell : ResultReader::empty_summary().cells)
+  for (const auto& cell : empty_summary().cells)
     units_[cell.first] = unit_of(cell.first, survey.first);
 }
 
@@ -103,24 +102,7 @@ std::vector<fs::path> SweepFolder::own_files() const {
 }
 
 void SweepFolder::write_table(const std::vector<Row>& outcomes) const {
-  std::vector<bool> numeric;
-  for (const SweepPlan::Axis& axis : plan_.axes())
-    numeric.push_back(
-        std::all_of(axis.values.begin(), axis.values.end(), std::mem_fn(&Value::is_number)));
-  std::vector<Row> rows(outcomes.size());
-  for (std::size_t point = 0; point < rows.size(); ++point) {
-    rows[point].add("point", static_cast<std::int64_t>(point));
-    for (std::size_t axis = 0; axis < numeric.size(); ++axis) {
-      const Value& value = plan_.value(point, axis);
-      Cell cell = value.kind == Value::Kind::text ? value.text : value.str();
-      if (numeric[axis])
-        cell = value.kind == Value::Kind::integer ? Cell(value.integer) : Cell(value.real);
-      rows[point].add(plan_.axes()[axis].key, cell);
-    }
-    rows[point].append(outcomes[point]);
-    if (outcomes[point].text("status") != "complete")
-      rows[point].append(ResultReader::empty_summary());
-  }
+  const std::vector<Row> rows = plan_.table(outcomes);
   replace_text_file(path_ / "sweep.csv", [&](std::ostream& out) { write_csv(out, rows); });
   replace_file(path_ / "sweep.h5", [&](const fs::path& partial) { write_hdf5(partial, rows); });
 }

@@ -7,9 +7,10 @@
 
 #include "base/checksum.hpp"
 #include "base/error.hpp"
-#include "base/interrupt.hpp"
-#include "src/parameters/constants.hpp"
-#include "src/parameters/suggest.hpp"
+#include "base/stop_token.hpp"
+#include "base/text.hpp"
+#include "src/input/constants.hpp"
+#include "src/io/result_arrays.hpp"
 
 namespace fluxwalk {
 
@@ -85,15 +86,15 @@ Document SweepPlan::point(std::size_t point) const {
   return document;
 }
 
-SweepSurvey SweepPlan::validate(ImageCache& images) const {
+SweepSurvey SweepPlan::validate(InputContext& context) const {
   constexpr std::size_t most_bad_points = 10;
   SweepSurvey survey;
   std::set<std::string> causes;
   std::vector<std::string> faults;
   for (std::size_t number = 0, bad = 0; number < size_ && bad < most_bad_points; ++number) {
-    check_interrupt();
+    context.stop.check();
     try {
-      Case setup = read_case(point(number), images);
+      Case setup = read_case(point(number), context);
       survey.fingerprints.push_back(fingerprint(setup));
       survey.inputs.insert(setup.inputs.begin(), setup.inputs.end());
       survey.last_parameters = setup.parameters;
@@ -110,6 +111,27 @@ SweepSurvey SweepPlan::validate(ImageCache& images) const {
   }
   if (!faults.empty()) throw InputError(fmt::format("{}", fmt::join(faults, "\n")));
   return survey;
+}
+
+std::vector<Row> SweepPlan::table(const std::vector<Row>& outcomes) const {
+  std::vector<bool> numeric;
+  for (const Axis& axis : axes_)
+    numeric.push_back(
+        std::all_of(axis.values.begin(), axis.values.end(), std::mem_fn(&Value::is_number)));
+  std::vector<Row> rows(outcomes.size());
+  for (std::size_t point = 0; point < rows.size(); ++point) {
+    rows[point].add("point", static_cast<std::int64_t>(point));
+    for (std::size_t axis = 0; axis < numeric.size(); ++axis) {
+      const Value& swept = value(point, axis);
+      Cell cell = swept.kind == Value::Kind::text ? swept.text : swept.str();
+      if (numeric[axis])
+        cell = swept.kind == Value::Kind::integer ? Cell(swept.integer) : Cell(swept.real);
+      rows[point].add(axes_[axis].key, cell);
+    }
+    rows[point].append(outcomes[point]);
+    if (outcomes[point].text("status") != "complete") rows[point].append(empty_summary());
+  }
+  return rows;
 }
 
 std::uint32_t fingerprint(const Case& setup) {

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "src/parameters/case.hpp"
+#include "src/input/case.hpp"
+#include "src/sweep/outcome.hpp"
 
 namespace fluxwalk {
 
@@ -29,7 +30,10 @@ class SweepPlan {
   [[nodiscard]] Document point(std::size_t point) const;
 
   /// Reads every point. Throws an `InputError` for the bad ones.
-  [[nodiscard]] SweepSurvey validate(ImageCache& images) const;
+  [[nodiscard]] SweepSurvey validate(InputContext& context) const;
+
+  /// A row for each point: its number, its swept values and its outcome.
+  [[nodiscard]] std::vector<Row> table(const std::vector<Row>& outcomes) const;
 
  private:
   void read_axes(const Section& section, const std::string& prefix);

@@ -11,6 +11,7 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "examples"
+BENCH = ROOT / "bench"
 EXECUTABLE = os.environ.get("FLUXWALK", str(ROOT / "build/fluxwalk"))
 
 # A closed, empty slab, which tests change with --set.

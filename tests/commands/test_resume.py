@@ -12,7 +12,7 @@ import h5py
 import numpy as np
 import pytest
 import tifffile
-from program import EXAMPLES, ROOT, assert_same, load, sets, wait_until
+from program import BENCH, EXAMPLES, ROOT, assert_same, load, sets, wait_until
 from pytest import approx
 
 SLOW = sets("time.frames=100", "time.max_step=1e-4", "sampling.tolerance=0.02")
@@ -24,6 +24,11 @@ CASES = {
         *sets("walkers.interaction=0.2", "grid.cells=50", "sampling.tolerance=0.05"),
     ],
     "analog": [EXAMPLES / "analog.toml", *SLOW, *sets("walkers.ticks=20", "walkers.count=40")],
+    "sheet": [
+        BENCH / "sheet-512.toml",
+        *sets("grid.cells=[9,8]", "time={end=0.5,frames=100,max_step=2e-3}"),
+        *sets("sampling={tolerance=0.1,replicas=4}", "walkers.velocity=[3,1]"),
+    ],
 }
 
 
@@ -43,7 +48,7 @@ def interrupt(fw, words, number=signal.SIGTERM, after=5):
 
 @pytest.mark.parametrize(
     ("name", "number"),
-    list(zip(CASES, (signal.SIGTERM, signal.SIGINT, signal.SIGUSR1), strict=True)),
+    list(zip(CASES, (signal.SIGTERM, signal.SIGINT, signal.SIGUSR1, signal.SIGTERM), strict=True)),
 )
 def test_a_signal_leaves_a_checkpoint_that_continues_bit_for_bit(fw, name, number):
     fw("run", *CASES[name], "-o", "whole.h5")
@@ -172,3 +177,22 @@ class TestFormat1:
         assert resumed["attrs"]["walker_steps"] == stored["attrs"]["walker_steps"]
         for name in stored.keys() - {"attrs"}:
             assert resumed[name] == approx(stored[name], rel=1e-7, abs=1e-11), name
+
+
+class TestMoreOfFormat1:
+    """A sweep's folder that version 1.0.0 left when it was stopped, and the table that it wrote
+    once it had finished. Point 0 is complete, point 1 has a checkpoint, and point 2 has nothing."""
+
+    @pytest.mark.parametrize("coupling", ["tabulated", "concurrent"])
+    def test_the_sweep_goes_on_where_it_stopped(self, fw, coupling):
+        shutil.copytree(ROOT / "tests/data/format-1-sweeps", ".", dirs_exist_ok=True)
+        folder = Path(coupling)
+        complete = (folder / "point-0000.h5").read_bytes()
+        with h5py.File(folder / "point-0001.h5.checkpoint", "r+") as file:
+            file.attrs["seconds"] = 1000.0  # Only a run that resumes can report as many.
+        fw("sweep", "case.toml", "-o", folder, *sets(f"sampling.coupling={coupling}"))
+        assert (folder / "point-0000.h5").read_bytes() == complete
+        stored, table = load(f"{coupling}.h5"), load(folder / "sweep.h5")
+        assert table.keys() == stored.keys() and table["seconds"][1] > 1000
+        for name in stored.keys() - {"attrs", "seconds", "status", "message"}:
+            assert table[name] == approx(stored[name], rel=1e-7, abs=1e-11), name

@@ -1,8 +1,8 @@
 // The input is a parameter file, and after a NUL byte some --set options, one to a line.
 
 #include "base/error.hpp"
-#include "src/parameters/remarks.hpp"
-#include "src/parameters/suggest.hpp"
+#include "base/text.hpp"
+#include "src/input/diagnostics.hpp"
 #include "src/sweep/plan.hpp"
 
 namespace fluxwalk {
@@ -18,12 +18,12 @@ void try_case(Document document) {
                                                          : Value::of(6));
   }
   document.path = "/nonexistent/case.toml";
-  ImageCache images;
-  const Case setup = read_case(document, images);
-  remarks_on(setup);
+  InputContext context;
+  const Case setup = read_case(document, context);
+  diagnose(setup);
   try {
     document.root = parse_toml(setup.parameters, "resolved");
-    if (read_case(document, images).parameters == setup.parameters) return;
+    if (read_case(document, context).parameters == setup.parameters) return;
   } catch (const InputError&) {
     // Resolved parameters must be accepted, and resolve to themselves.
   }

@@ -16,10 +16,11 @@ namespace {
 using Numbers = std::vector<double>;
 
 Numbers colour(Engine& engine) {
-  Samples samples;
-  samples.resize(7, 5);
-  ColourSampler().sample(engine, {.replicas = 5}, 7, samples);
-  return samples.values();
+  const Executor executor = engine.on_gpu() ? engine.gpu_executor() : engine.host_executor();
+  const RowArray samples(executor, 6, 7);
+  ColourSampler sampler;
+  sampler.sample(engine, {.replicas = 5}, 7, executor, samples.rows());
+  return executor.download(samples[0], samples.size());
 }
 
 Numbers analog(Engine& engine) {
@@ -86,7 +87,7 @@ class Conformance : public testing::TestWithParam<std::string> {
 };
 
 TEST_P(Conformance, AnyThreadsAndVectorWidth) {
-  for (int width = 4; width <= native_width(); width *= 2) {
+  for (const int width : usable_widths()) {
     for (const std::size_t threads : {1U, 3U}) expect_known_answer({{}, threads, width});
   }
 }

@@ -38,11 +38,11 @@ TEST(Colour, ErrorsAreAsLargeAsTheirBars) {
 }
 
 TEST(Colour, AFixedBudgetMeetsTheTolerance) {
-  Samples samples;
-  samples.resize(500, 8);
-  ColourSampler().sample(*seeded(2), {}, 500, samples);
+  const Executor host;
+  const RowArray samples(host, 9, 500);
+  ColourSampler().sample(*seeded(2), {}, 500, host, samples.rows());
   Spread pooled;
-  for (std::size_t state = 0; state < 500; ++state) pooled.add(samples.at(0, state));
+  for (std::size_t state = 0; state < 500; ++state) pooled.add(samples[0][state]);
   EXPECT_TRUE(agrees({pooled.mean(), pooled.error()}, 1, 0.0105 / std::sqrt(500)));
 }
 

@@ -1,45 +1,47 @@
 #include "kernels/lattice_gas/lattice_gas.hpp"
 
-#include "macro/closures/gas_table.hpp"
+#include "macro/closure/gas_table.hpp"
 #include "tests/support/engines.hpp"
 
 namespace fluxwalk {
 namespace {
 
 /// The exact coefficients of a chain.
-GasCoefficients chain(double interaction, double c) {
+Coefficients chain(double interaction, double c) {
   const double beta = std::sqrt(1 - 4 * c * (1 - c) * (1 - std::exp(-interaction)));
   const double mixed = 2 * c * (1 - c) / (1 + beta);
-  const double agility = mixed * mixed / (c * c * (1 - c - mixed));
-  return {agility / beta, agility};
+  const double reduced_mobility = mixed * mixed / (c * c * (1 - c - mixed));
+  return {reduced_mobility / beta, reduced_mobility};
 }
 
-Estimate diffusivity_of(const GasEstimate& estimate) {
+Estimate diffusivity_of(const Measurement& estimate) {
   return {estimate.value.diffusivity, estimate.error.diffusivity};
 }
-Estimate agility_of(const GasEstimate& estimate) {
-  return {estimate.value.agility, estimate.error.agility};
+Estimate reduced_mobility_of(const Measurement& estimate) {
+  return {estimate.value.reduced_mobility, estimate.error.reduced_mobility};
 }
 
-GasEstimate measure(const Gas& gas, double occupancy, double tolerance = 0.005) {
+Measurement measure(const Gas& gas, double occupancy, double tolerance = 0.005) {
   return measure_gas(*seeded(1), gas, {.tolerance = tolerance}, std::array{occupancy})[0];
 }
 
 TEST(LatticeGas, ChainsMatchTheExactSolution) {
   for (const double interaction : {-1.0, 2.0}) {
     for (const double c : {1e-3, 0.3, 0.5, 0.999}) {
-      const GasEstimate estimate = measure({1, interaction}, c);
+      const Measurement estimate = measure({1, interaction}, c);
       EXPECT_TRUE(agrees(diffusivity_of(estimate), chain(interaction, c).diffusivity, 0.005)) << c;
-      EXPECT_TRUE(agrees(agility_of(estimate), chain(interaction, c).agility, 0.005)) << c;
+      EXPECT_TRUE(
+          agrees(reduced_mobility_of(estimate), chain(interaction, c).reduced_mobility, 0.005))
+          << c;
     }
   }
 }
 
 TEST(LatticeGas, MemoryLowersTheMobilityInTwoDimensions) {
   // Without the correlation of hops both would be 6.7% higher.
-  const GasEstimate estimate = measure({2, 1}, 0.5);
+  const Measurement estimate = measure({2, 1}, 0.5);
   EXPECT_TRUE(agrees(diffusivity_of(estimate), 11.8, 0.005));
-  EXPECT_TRUE(agrees(agility_of(estimate), 4 * 1.2501, 0.005));
+  EXPECT_TRUE(agrees(reduced_mobility_of(estimate), 4 * 1.2501, 0.005));
 }
 
 TEST(LatticeGas, TrapsMatchTheReference) {
@@ -47,20 +49,20 @@ TEST(LatticeGas, TrapsMatchTheReference) {
 }
 
 TEST(LatticeGas, PureExclusionConvergesWithoutVariance) {
-  const GasEstimate estimate = measure({3}, 0.37);
+  const Measurement estimate = measure({3}, 0.37);
   EXPECT_NEAR(estimate.value.diffusivity, 1, 1e-9);
-  EXPECT_NEAR(estimate.value.agility, 1, 1e-9);
+  EXPECT_NEAR(estimate.value.reduced_mobility, 1, 1e-9);
   EXPECT_TRUE(estimate.converged);
 }
 
 TEST(LatticeGas, VeryDiluteParticlesAreSlowedByTheirTimeInTraps) {
-  const GasEstimate estimate = measure({3, 0, 0.001, 8}, 1e-17);
+  const Measurement estimate = measure({3, 0, 0.001, 8}, 1e-17);
   EXPECT_NEAR(estimate.value.diffusivity * (0.999 + 0.001 * std::exp(8)), 1, 1e-6);
 }
 
 TEST(LatticeGas, ErrorsAreAsLargeAsTheirBars) {
   std::vector<Estimate> estimates;
-  for (const GasEstimate& estimate : measure_gas(*seeded(2), {1, 1}, {}, std::vector(200, 0.4)))
+  for (const Measurement& estimate : measure_gas(*seeded(2), {1, 1}, {}, std::vector(200, 0.4)))
     estimates.push_back(diffusivity_of(estimate));
   expect_calibrated(estimates, chain(1, 0.4).diffusivity);
 }
@@ -72,7 +74,7 @@ TEST(GasTable, RefinesWhereDeepTrapsFillAndNowhereElse) {
   EXPECT_TRUE(table.cover({0, 0.05}));
   EXPECT_FALSE(table.cover({0, 0.05}));
   const std::vector<double> between{0.001, 0.0045, 0.009, 0.013, 0.021, 0.04};
-  const std::vector<GasEstimate> direct = measure_gas(*engine, gas, {.tolerance = 0.004}, between);
+  const std::vector<Measurement> direct = measure_gas(*engine, gas, {.tolerance = 0.004}, between);
   for (std::size_t i = 0; i < between.size(); ++i) {
     EXPECT_NEAR(table.read(0, between[i]).diffusivity / direct[i].value.diffusivity, 1, 0.025)
         << between[i];

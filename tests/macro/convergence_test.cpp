@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <cmath>
@@ -15,24 +16,22 @@ double largest_error(const Problem& problem, const Solution& exact, const Point&
   const Frame last = run_exactly(problem, 1, velocity).back();
   double error = 0;
   for (std::size_t cell = 0; cell < problem.grid.cell_count(); ++cell) {
-    error = std::max(error, std::abs(last.concentration.value[cell] -
+    error = std::max(error, std::abs(last.species[0].concentration.value[cell] -
                                      exact(problem.grid.position(cell), last.time)));
   }
   return error;
 }
 
-/// Halves the cells of `grid`, with the exact solution on the sides that `fixed` names.
+/// Halves the cells of `grid`, with the formula `on_sides` on the sides that `fixed` names.
 void expect_second_order(Grid grid, const Solution& exact, const std::vector<std::size_t>& fixed,
-                         const Point& velocity = {}) {
+                         const std::string& on_sides, const Point& velocity = {}) {
   std::array<double, 2> errors{};
   for (double& error : errors) {
     Problem problem = problem_on(grid, 0.02, [&](const Point& point) { return exact(point, 0); });
     problem.schedule.max_step = 0.001;
-    if (fixed.empty()) problem.sides[0].kind = problem.sides[1].kind = Side::Kind::periodic;
-    for (const std::size_t side : fixed)
-      problem.sides[side] = {Side::Kind::value, field_of([&](const Circumstance& at) {
-                               return exact(at.position, at.time);
-                             })};
+    std::array<Side, 6>& sides = problem.species[0].sides;
+    if (fixed.empty()) sides[0].kind = sides[1].kind = Side::Kind::periodic;
+    for (const std::size_t side : fixed) sides[side] = {Side::Kind::value, field_of(on_sides)};
     error = largest_error(problem, exact, velocity);
     for (std::size_t axis = 0; axis < grid.dimensions; ++axis) grid.cells[axis] *= 2;
   }
@@ -45,33 +44,35 @@ TEST(GridConvergence, DriftOnARing) {
                       [](const Point& p, double t) {
                         return 1 + std::exp(-4 * pi * pi * t) * std::sin(2 * pi * (p[0] - 5 * t));
                       },
-                      {}, {5});
+                      {}, "", {5});
 }
 
 TEST(GridConvergence, BrickWithFixedAndClosedSides) {
-  expect_second_order({3, {8, 6, 5}},
-                      [](const Point& p, double t) {
-                        return std::exp(-3 * pi * pi * t) * std::sin(pi * p[0]) *
-                                   (std::cos(pi * p[1]) * std::cos(pi * p[2])) +
-                               1;
-                      },
-                      {0, 1});
+  expect_second_order(
+      {3, {8, 6, 5}},
+      [](const Point& p, double t) {
+        return std::exp(-3 * pi * pi * t) * std::sin(pi * p[0]) *
+                   (std::cos(pi * p[1]) * std::cos(pi * p[2])) +
+               1;
+      },
+      {0, 1}, "1");
 }
 
 TEST(GridConvergence, Sphere) {
   expect_second_order(
       {1, {20, 1, 1}, {1, 1, 1}, Geometry::spherical},
       [](const Point& p, double t) { return 1 + std::exp(-4 * t) * std::sin(2 * p[0]) / p[0]; },
-      {1});
+      {1}, "1 + exp(-4*t)*sin(2*x)/x");
 }
 
 TEST(GridConvergence, Cylinder) {
-  expect_second_order({2, {16, 12, 1}, {1, 1, 1}, Geometry::cylindrical},
-                      [](const Point& p, double t) {
-                        return 1 + std::exp(-(4 + pi * pi) * t) * std::cyl_bessel_j(0, 2 * p[0]) *
-                                       std::cos(pi * p[1]);
-                      },
-                      {1});
+  expect_second_order(
+      {2, {16, 12, 1}, {1, 1, 1}, Geometry::cylindrical},
+      [](const Point& p, double t) {
+        return 1 +
+               std::exp(-(4 + pi * pi) * t) * std::cyl_bessel_j(0, 2 * p[0]) * std::cos(pi * p[1]);
+      },
+      {1}, fmt::format("1 + exp(-(4 + pi^2)*t)*{}*cos(pi*y)", std::cyl_bessel_j(0, 2)));
 }
 
 TEST(TimeConvergence, BothSchemesAreSecondOrder) {

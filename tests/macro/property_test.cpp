@@ -1,5 +1,6 @@
 // Seeded random grids, sides and sources.
 
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <cmath>
@@ -39,21 +40,18 @@ Trial random_trial(unsigned seed, bool mirrored, bool bounded) {
     if (periodic || !bounded) trial.velocity[axis] = 20 * (uniform() - 0.5);
     for (const std::size_t side : {2 * axis, 2 * axis + 1}) {
       const auto kind = periodic ? Side::Kind::periodic : static_cast<Side::Kind>(below(5));
-      problem.sides[side] = {kind,
-                             {bounded && kind == Side::Kind::flux ? 0 : uniform()},
-                             {std::pow(10, 6 * uniform() - 3)}};
+      problem.species[0].sides[side] = {
+          kind, Field::constant(bounded && kind == Side::Kind::flux ? 0 : uniform()),
+          Field::constant(std::pow(10, 6 * uniform() - 3))};
     }
   }
   const double decay =
       below(2) == 0 ? 0 : std::pow(10, (problem.schedule.explicit_steps ? 2 : 7) * uniform());
   const double supply = bounded ? 0 : uniform();
-  problem.source = field_of(
-      [=](const Circumstance& at) {
-        return supply * along(at.position) - decay * at.concentration * (1 + at.concentration);
-      },
-      true);
+  problem.species[0].source =
+      field_of(fmt::format("{}*{} - {}*c*(1 + c)", supply, mirrored ? "(1 - x)" : "x", decay));
   if (mirrored) {
-    std::swap(problem.sides[0], problem.sides[1]);
+    std::swap(problem.species[0].sides[0], problem.species[0].sides[1]);
     trial.velocity[0] *= -1;
   }
   return trial;
@@ -90,9 +88,9 @@ TEST(Properties, TheMaximumPrincipleHolds) {
 TEST(Properties, AMirroredProblemHasTheMirroredSolution) {
   for (unsigned seed = 400; seed < 460; ++seed) {
     const Trial trial = random_trial(seed, false, false);
-    const std::vector<double> field = solve(trial).back().concentration.value;
+    const std::vector<double> field = solve(trial).back().species[0].concentration.value;
     const std::vector<double> image =
-        solve(random_trial(seed, true, false)).back().concentration.value;
+        solve(random_trial(seed, true, false)).back().species[0].concentration.value;
     const std::size_t width = trial.problem.grid.cells[0];
     const double peak = *std::max_element(field.begin(), field.end());
     for (std::size_t cell = 0; cell < field.size(); ++cell) {
@@ -107,17 +105,28 @@ TEST(Properties, AStepStaysMonotoneAtAnyPecletNumber) {
     for (const bool explicit_steps : {false, true}) {
       Problem problem =
           problem_on({1, {100, 1, 1}}, 1, [](const Point& p) { return p[0] < 0.3 ? 1 : 0; });
-      problem.sides[0] = {Side::Kind::value, {1}};
-      problem.sides[1] = {Side::Kind::outflow};
+      problem.species[0].sides[0] = {Side::Kind::value, Field::constant(1)};
+      problem.species[0].sides[1] = {Side::Kind::outflow};
       problem.schedule.frames = {0, 1e-4, 1e-3, 0.01, 0.1, 0.3, 1, 10};
       problem.schedule.explicit_steps = explicit_steps;
       for (const Frame& frame :
            run_exactly(problem, 0.01 / std::max(peclet, 1.0), {std::min(peclet, 1.0)})) {
-        const std::vector<double>& field = frame.concentration.value;
+        const std::vector<double>& field = frame.species[0].concentration.value;
         for (std::size_t cell = 1; cell < field.size(); ++cell)
           ASSERT_LE(field[cell], field[cell - 1] + 1e-12) << peclet << " at " << frame.time;
       }
     }
+  }
+}
+
+TEST(GpuGrid, RandomProblemsHaveTheCpusBits) {
+  SKIP_WITHOUT_GPU();
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    const Trial trial = random_trial(seed, false, false);
+    const std::vector<Material> materials{{Field::constant(trial.diffusivity), trial.velocity}};
+    ASSERT_TRUE(have_the_same_bits(run_exactly(trial.problem, materials, {}, 0.01),
+                                   run_exactly(trial.problem, materials, {{{0}}, {1, 3}}, 0.01)))
+        << "seed " << seed;
   }
 }
 

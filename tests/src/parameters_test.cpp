@@ -6,14 +6,14 @@
 #include <numbers>
 
 #include "base/error.hpp"
-#include "src/parameters/resolved.hpp"
-#include "src/parameters/suggest.hpp"
+#include "base/text.hpp"
+#include "src/input/resolved.hpp"
 
 namespace fluxwalk {
 namespace {
 
 double evaluate(const std::string& text) {
-  return Formula(text, {{"k", 2}}, {"x"})(std::array{3.0});
+  return parse_formula(text, {{"k", 2}}, {"x"})(std::array{3.0});
 }
 
 TEST(Formula, MeansWhatPeopleExpect) {
@@ -43,6 +43,11 @@ TEST(Document, DepthIsCountedOutsideStringsAndComments) {
 TEST(Resolved, ChangesAreNamedAndNewDefaultsAreNot) {
   EXPECT_EQ(describe_changes("[time]\nend = 1", "[time]\nend = 2"), "time.end was 1 and is now 2");
   EXPECT_EQ(describe_changes("[time]\nend = 1", "[time]\nend = 1\nframes = 10"), "");
+}
+
+TEST(Resolved, TheLastDigitsOfAFormulasValueAreNoChange) {
+  EXPECT_EQ(describe_changes("k = 0.881373587019543", "k = 0.8813735870195429"), "");
+  EXPECT_NE(describe_changes("k = 0.881373587019543", "k = 0.881373587019"), "");
 }
 
 TEST(Reference, HasEveryKeyAsTheParserDeclaresIt) {

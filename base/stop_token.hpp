@@ -1,0 +1,37 @@
+#pragma once
+
+#include <atomic>
+#include <stdexcept>
+#include <string>
+
+namespace fluxwalk {
+
+/// Unwinds the work after a request to stop: exit status 128 + `signal`.
+class Interrupted : public std::runtime_error {
+ public:
+  explicit Interrupted(int number)
+      : std::runtime_error("stopped by signal " + std::to_string(number)), signal(number) {}
+  int signal;
+};
+
+/// Lets long work notice that its caller wants it to stop. A default token never asks for that.
+class StopToken {
+ public:
+  StopToken() = default;
+
+  /// The caller owns `signal`. Another thread or a signal handler asks for a stop by storing a
+  /// signal's number in it, and withdraws the request by storing 0.
+  explicit StopToken(const std::atomic<int>& signal) : signal_(&signal) {}
+
+  /// Throws `Interrupted` if a stop has been asked for. Every long loop calls it.
+  void check() const {
+    if (const int number = signal_ != nullptr ? signal_->load() : 0; number != 0) {
+      throw Interrupted(number);
+    }
+  }
+
+ private:
+  const std::atomic<int>* signal_ = nullptr;
+};
+
+}  // namespace fluxwalk

@@ -1,0 +1,106 @@
+// Differentiates a formula by the chain rule, one node after another.
+
+#include "kernels/formula/formula.hpp"
+
+namespace fluxwalk {
+namespace {
+
+/// A node with arithmetic of its own, so that the rules below read as they do on paper. Terms that
+/// are exactly zero are left out, and so never multiply an infinite factor.
+struct Term {
+  FormulaBuilder* builder;
+  u32 node;
+
+  [[nodiscard]] bool is(double value) const { return builder->is_constant(node, value); }
+  [[nodiscard]] Term number(double value) const { return {builder, builder->constant(value)}; }
+  [[nodiscard]] Term under(Operation operation) const { return with(operation, *this); }
+  [[nodiscard]] Term with(Operation operation, Term other) const {
+    return {builder, builder->operation(operation, node, other.node)};
+  }
+  [[nodiscard]] Term selects(Term if_true, Term if_false) const {
+    if (if_true.node == if_false.node) return if_true;
+    return {builder, builder->operation(Operation::select, node, if_true.node, if_false.node)};
+  }
+};
+
+Term operator-(Term a) { return a.is(0) ? a : a.under(Operation::negate); }
+Term operator+(Term a, Term b) { return a.is(0) ? b : b.is(0) ? a : a.with(Operation::add, b); }
+Term operator-(Term a, Term b) {
+  return a.is(0) ? -b : b.is(0) ? a : a.with(Operation::subtract, b);
+}
+Term operator/(Term a, Term b) { return a.is(0) || b.is(1) ? a : a.with(Operation::divide, b); }
+Term operator*(Term a, Term b) {
+  return a.is(0) || b.is(1) ? a : b.is(0) || a.is(1) ? b : a.with(Operation::multiply, b);
+}
+
+/// The derivative of f = operation(a, b, c), given those of the operands.
+Term differentiate(Operation operation, Term f, const std::array<Term, 3>& operands,
+                   const std::array<Term, 3>& slopes) {
+  using enum Operation;
+  const auto [a, b, c] = operands;
+  const auto [da, db, dc] = slopes;
+  const Term one = f.number(1);
+  const Term gauss_peak = f.number(2 * std::numbers::inv_sqrtpi);
+  switch (operation) {
+    // clang-format off
+    case negate: return -da;
+    case abs: return a.with(less, f.number(0)).selects(-da, da);
+    case sqrt: return da / (f + f);
+    case exp: return f * da;
+    case log: return da / a;
+    case log2: return f.number(std::numbers::log2e) * da / a;
+    case log10: return f.number(std::numbers::log10e) * da / a;
+    case sin: return a.under(cos) * da;
+    case cos: return -a.under(sin) * da;
+    case tan: return (one + f * f) * da;
+    case asin: return da / ((one - a) * (one + a)).under(sqrt);
+    case acos: return -da / ((one - a) * (one + a)).under(sqrt);
+    case atan: return da / (one + a * a);
+    case sinh: return a.under(cosh) * da;
+    case cosh: return a.under(sinh) * da;
+    case tanh: return da / (a.under(cosh) * a.under(cosh));
+    case asinh: return da / (one + a * a).under(sqrt);
+    case acosh: return da / ((a - one) * (a + one)).under(sqrt);
+    case atanh: return da / ((one - a) * (one + a));
+    case erf: return gauss_peak * (-(a * a)).under(exp) * da;
+    case erfc: return -gauss_peak * (-(a * a)).under(exp) * da;
+    case add: return da + db;
+    case subtract: return da - db;
+    case multiply: return da * b + a * db;
+    case divide: return (da - f * db) / b;
+    case power: return b * a.with(power, b - one) * da + f * a.under(log) * db;
+    case atan2: return (da * b - a * db) / (a * a + b * b);
+    case min: return b.with(less, a).selects(db, da);
+    case max: return a.with(less, b).selects(db, da);
+    case select: return a.selects(db, dc);
+    // These are level between their jumps.
+    case constant: case variable: case sign: case floor: case ceil:
+    case less: case less_or_equal: case equal: case both: case either: break;
+      // clang-format on
+  }
+  return f.number(0);
+}
+
+}  // namespace
+
+Formula derivative(const Formula& formula, u32 variable) {
+  FormulaBuilder builder;
+  const std::vector<u32> values = builder.copy(formula.nodes());
+  std::vector<Term> slopes;
+  for (const FormulaNode& node : formula.nodes()) {
+    const Term f{&builder, values[slopes.size()]};
+    if (operand_count(node.operation) == 0) {
+      const bool varies = node.operation == Operation::variable && node.operands[0] == variable;
+      slopes.push_back(f.number(varies ? 1 : 0));
+      continue;
+    }
+    const auto [a, b, c] = node.operands;
+    slopes.push_back(
+        differentiate(node.operation, f,
+                      {Term{&builder, values[a]}, {&builder, values[b]}, {&builder, values[c]}},
+                      {slopes[a], slopes[b], slopes[c]}));
+  }
+  return builder.formula(slopes.back().node);
+}
+
+}  // namespace fluxwalk

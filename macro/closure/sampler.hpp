@@ -1,0 +1,53 @@
+#pragma once
+// The seam of a model: a batch of states goes in, and coefficients come out for each replica.
+
+#include <span>
+#include <vector>
+
+#include "kernels/engine/executor.hpp"
+#include "kernels/sampling.hpp"
+
+namespace fluxwalk {
+
+class Engine;
+
+/// What one box of walkers is told.
+struct BoxState {
+  u32 variant = 0;  ///< which of the sampler's materials
+  u32 axis = 0;     ///< of the grid
+  double occupancy = 0;
+};
+
+/// Runs the boxes of all the materials of one model, so that they share a batch.
+class Sampler {
+ public:
+  Sampler() = default;
+  Sampler(const Sampler&) = delete;
+  Sampler& operator=(const Sampler&) = delete;
+  virtual ~Sampler() = default;
+
+  /// Whether the coefficients depend on the occupancy. A run then keeps a table of them.
+  [[nodiscard]] virtual bool follows_concentration() const { return false; }
+
+  /// Whether its materials differ in what a box measures. If not, a face between two needs one box.
+  [[nodiscard]] virtual bool tells_variants_apart() const { return true; }
+
+  /// Measures each state to the tolerance.
+  virtual std::vector<Measurement> measure(Engine& engine, const Sampling& sampling,
+                                           std::span<const BoxState> states) = 0;
+
+  /// Writes each state's diffusivity into the executor's memory, with a row for each solution. A
+  /// model overrides this if it can do so more cheaply than through `measure`.
+  virtual void sample(Engine& engine, const Sampling& sampling, std::span<const BoxState> states,
+                      const Executor& executor, Rows<double> diffusivities) {
+    const std::vector<Measurement> measured = measure(engine, sampling, states);
+    std::vector<double> row(states.size());
+    for (std::size_t solution = 0; solution <= sampling.replicas; ++solution) {
+      for (std::size_t i = 0; i < row.size(); ++i)
+        row[i] = measured[i].of_solution(solution).diffusivity;
+      executor.copy(diffusivities[solution], row.data(), row.size());
+    }
+  }
+};
+
+}  // namespace fluxwalk

@@ -1,0 +1,68 @@
+#pragma once
+// A table of coefficients over occupancy, as kernels read it.
+
+#include "macro/closure/flux_law.hpp"
+
+namespace fluxwalk {
+
+/// One interval of one solution. Its coefficients are linear in the occupancy.
+struct TablePiece {
+  double diffusivity;  ///< at its start
+  double diffusivity_slope;
+  double reduced_mobility;  ///< at its start
+  double reduced_mobility_slope;
+  double kirchhoff;  ///< the integral of the diffusivity up to its start
+
+  /// The variation is the rising part of the mobility less the falling part. At an offset into the
+  /// interval it is `variation` + `direction` * mobility + `steepest` * offset.
+  double variation = 0;
+  double direction = 0;  ///< the sign of the mobility's slope; 0 if that changes in the interval
+  double steepest = 0;   ///< the largest size of that slope if it does; else 0
+
+  [[nodiscard]] FLUXWALK_INLINE double reduced_mobility_at(double offset) const {
+    return reduced_mobility + offset * reduced_mobility_slope;
+  }
+  [[nodiscard]] FLUXWALK_INLINE double mobility_slope(double occupancy, double offset) const {
+    return (1 - 2 * occupancy) * reduced_mobility_at(offset) +
+           mobility(occupancy, 1, reduced_mobility_slope);
+  }
+};
+
+struct TableView {
+  u32 intervals = 0;  ///< 0 for a material without a table
+  const double* starts = nullptr;
+  const TablePiece* pieces = nullptr;  ///< by solution, then by interval
+
+  [[nodiscard]] FLUXWALK_INLINE u32 interval_of(double occupancy) const {
+    u32 low = 0;
+    for (u32 high = intervals; high - low > 1;) {
+      const u32 middle = (low + high) / 2;
+      (starts[middle] <= occupancy ? low : high) = middle;
+    }
+    return low;
+  }
+
+  /// Beyond [0, `capacity`], Kirchhoff's integral goes on in a straight line.
+  [[nodiscard]] FLUXWALK_INLINE Potentials read(std::size_t solution, double concentration,
+                                                double capacity) const {
+    const double occupancy = concentration / capacity;
+    const double inside = std::min(std::max(occupancy, 0.0), 1.0);
+    const u32 interval = interval_of(inside);
+    const TablePiece& piece = pieces[solution * intervals + interval];
+    const double offset = inside - starts[interval];
+    const double diffusivity = piece.diffusivity + offset * piece.diffusivity_slope;
+    const double value = mobility(inside, 1, piece.reduced_mobility_at(offset));
+    const double slope = piece.mobility_slope(inside, offset);
+    const double variation = piece.variation + piece.direction * value + offset * piece.steepest;
+    const double variation_slope = piece.direction * slope + piece.steepest;
+    return {capacity * (piece.kirchhoff + offset * (piece.diffusivity + diffusivity) / 2 +
+                        (occupancy - inside) * diffusivity),
+            diffusivity,
+            capacity * (value + variation) / 2,
+            (slope + variation_slope) / 2,
+            capacity * (value - variation) / 2,
+            (slope - variation_slope) / 2};
+  }
+};
+
+}  // namespace fluxwalk

@@ -1,0 +1,198 @@
+#pragma once
+// The kernels of a multigrid cycle. An item is a node, unless it says otherwise.
+
+#include <cmath>
+
+#include "macro/linear/coarse_matrix.hpp"
+
+namespace fluxwalk {
+
+/// Inverts each node's own block of the matrix, which for one species is its diagonal.
+template <class Topology>
+struct InvertDiagonal {
+  /// Stiff coupling can cancel a pivot to nothing. It is kept above this share of what it would be
+  /// without coupling, which harms only the smoother's speed.
+  static constexpr double least_pivot_share = 0.1;
+
+  Matrix<Topology> matrix;
+  Rows<double> inverse;  ///< laid out as the coupling is
+
+  FLUXWALK_INLINE void operator()(u32 member, u32 node) const {
+    const u32 size = matrix.species;
+    if (size == 1) {
+      inverse[member][node] = 1 / matrix.diagonal(member, 0, node);
+      return;
+    }
+    const auto block = [&](u32 row, u32 column) -> double& {
+      return inverse[member][matrix.at(row * size + column, node)];
+    };
+    for (u32 pair = 0; pair < size * size; ++pair) {
+      block(0, pair) = matrix.coupling[member][matrix.at(pair, node)];
+    }
+    // This is the elimination of Gauss and Jordan, in place.
+    for (u32 pivot = 0; pivot < size; ++pivot) {
+      const double uncoupled = matrix.diagonal(member, pivot, node);
+      const double scale =
+          1 / std::max(uncoupled + block(pivot, pivot), least_pivot_share * uncoupled);
+      block(pivot, pivot) = 1;
+      for (u32 column = 0; column < size; ++column) block(pivot, column) *= scale;
+      for (u32 row = 0; row < size; ++row) {
+        if (row == pivot) continue;
+        const double factor = block(row, pivot);
+        block(row, pivot) = 0;
+        for (u32 column = 0; column < size; ++column)
+          block(row, column) -= factor * block(pivot, column);
+      }
+    }
+  }
+};
+
+/// Sets x to `weight` D^-1 `residual`, or adds that to it. D is the block diagonal.
+struct Relax {
+  u32 nodes;
+  u32 species;
+  Rows<const double> inverse;
+  Rows<const double> residual;
+  Rows<double> x;
+  double weight;
+  bool from_zero;
+
+  FLUXWALK_INLINE void operator()(u32 member, u32 node) const {
+    if (species == 1 && from_zero) {
+      x[member][node] = weight * (inverse[member][node] * residual[member][node]);
+      return;
+    }
+    for (std::size_t row = 0; row < species; ++row) {
+      double change = 0;
+      for (std::size_t column = 0; column < species; ++column) {
+        change += inverse[member][(row * species + column) * nodes + node] *
+                  residual[member][column * nodes + node];
+      }
+      double& value = x[member][row * nodes + node];
+      value = (from_zero ? 0 : value) + weight * change;
+    }
+  }
+};
+
+// The next three are work for `OverNodes`.
+
+/// A x.
+struct Product {
+  Rows<const double> x;
+  Rows<double> product;
+
+  template <class Topology>
+  FLUXWALK_INLINE void operator()(const Matrix<Topology>& matrix, u32 member, u32 node) const {
+    for (u32 species = 0; species < matrix.species; ++species) {
+      product[member][matrix.at(species, node)] = matrix.product(member, species, node, x[member]);
+    }
+  }
+};
+
+/// b - A x.
+struct Residual {
+  Rows<const double> right;
+  Rows<const double> x;
+  Rows<double> residual;
+
+  template <class Topology>
+  FLUXWALK_INLINE void operator()(const Matrix<Topology>& matrix, u32 member, u32 node) const {
+    for (u32 species = 0; species < matrix.species; ++species) {
+      const std::size_t i = matrix.at(species, node);
+      residual[member][i] = right[member][i] - matrix.product(member, species, node, x[member]);
+    }
+  }
+};
+
+/// A sweep of Jacobi's method for one species, which is `Residual` and `Relax` in one pass.
+struct JacobiSweep {
+  Rows<const double> inverse;
+  Rows<const double> right;
+  Rows<const double> x;
+  Rows<double> smoothed;
+  double weight;
+
+  template <class Topology>
+  FLUXWALK_INLINE void operator()(const Matrix<Topology>& matrix, u32 member, u32 node) const {
+    const double residual = right[member][node] - matrix.exchange(member, 0, node, x[member]);
+    smoothed[member][node] = x[member][node] + weight * (inverse[member][node] * residual);
+  }
+};
+
+/// The vectors of two neighbouring levels.
+struct Transfer {
+  Aggregates aggregates;
+  u32 species;
+  std::size_t fine_nodes;
+  std::size_t coarse_nodes;
+  Rows<double> fine;
+  Rows<double> coarse;
+};
+
+/// Sums the residual over each aggregate. An item is a coarser node.
+struct Restrict : Transfer {
+  FLUXWALK_INLINE void operator()(u32 member, u32 node) const {
+    for (u32 one = 0; one < species; ++one) {
+      double sum = 0;
+      aggregates.for_each_child(node,
+                                [&](u32 child) { sum += fine[member][one * fine_nodes + child]; });
+      coarse[member][one * coarse_nodes + node] = sum;
+    }
+  }
+};
+
+/// Adds each aggregate's correction to its nodes.
+struct Prolong : Transfer {
+  FLUXWALK_INLINE void operator()(u32 member, u32 node) const {
+    const u32 parent = aggregates.parent[node];
+    for (u32 one = 0; one < species && parent != no_node; ++one) {
+      fine[member][one * fine_nodes + node] += coarse[member][one * coarse_nodes + parent];
+    }
+  }
+};
+
+/// Writes a small matrix as the dense network that `invert_network` takes, over zeros.
+template <class Topology>
+struct WriteNetwork {
+  Matrix<Topology> matrix;
+  Rows<double> network;
+
+  FLUXWALK_INLINE void operator()(u32 member, u32 node) const {
+    const u32 size = matrix.species;
+    const std::size_t rows = std::size_t{size} * (matrix.topology.nodes + 1);
+    for (u32 species = 0; species < size; ++species) {
+      double* column = network[member] + (node * size + species) * rows;
+      double* excess = column + rows - size;
+      matrix.for_each_link(member, species, node, [&](u32 other, double out, double /*in*/) {
+        column[other * size + species] += out;
+      });
+      for (u32 row = 0; size > 1 && row < size; ++row) {
+        excess[row] = matrix.coupling[member][matrix.at(row * size + species, node)];
+      }
+      excess[species] += matrix.excess[member][matrix.at(species, node)];
+    }
+  }
+};
+
+/// Multiplies by a dense inverse, whose unknowns are by node and then by species. An item is one of
+/// those unknowns.
+struct ApplyInverse {
+  u32 nodes;
+  u32 species;
+  Rows<const double> inverse;  ///< column after column
+  Rows<const double> right;
+  Rows<double> x;
+
+  FLUXWALK_INLINE void operator()(u32 member, u32 unknown) const {
+    const double* entry = inverse[member] + unknown;
+    double sum = 0;
+    for (u32 node = 0; node < nodes; ++node) {
+      for (u32 one = 0; one < species; ++one, entry += std::size_t{nodes} * species) {
+        sum += *entry * right[member][one * nodes + node];
+      }
+    }
+    x[member][unknown % species * nodes + unknown / species] = sum;
+  }
+};
+
+}  // namespace fluxwalk

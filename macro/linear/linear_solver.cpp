@@ -1,0 +1,175 @@
+#include "macro/linear/linear_solver.hpp"
+
+#include "macro/linear/elimination.hpp"
+
+namespace fluxwalk {
+namespace {
+
+/// BiCGSTAB loses its accuracy as omega nears 0. An omega of 1 is a plain multigrid cycle, which
+/// does no harm, so a floor near that is safe.
+constexpr double least_omega = 0.7;
+
+/// The quotient, or `otherwise` where the iteration has broken down or nothing is left to solve.
+double quotient(double numerator, double denominator, double otherwise) {
+  return std::isfinite(numerator / denominator) ? numerator / denominator : otherwise;
+}
+
+}  // namespace
+
+bool LinearSolver::needs_hierarchy(const Stencil& stencil) {
+  return !is_chain(stencil) && stencil.nodes > most_nodes_solved_exactly;
+}
+
+ByMember<LinearReport> LinearSolver::solve(const StencilMatrix& matrix, Members members,
+                                           Rows<double> right, Rows<double> solution,
+                                           const ByMember<LinearGoal>& goals, u32 iteration_limit) {
+  expect(members.extent() <= capacity_ && matrix.species <= most_species,
+         "the batch fits the solver");
+  if (members.empty()) return {};
+  if (is_chain(matrix.topology)) {
+    solve_chains(matrix, members, right, solution);
+    return {};
+  }
+
+  std::vector<double> scales(capacity_ * matrix.species, 1);
+  for (const u32 member : members) {
+    for (u32 one = 0; one < matrix.species; ++one) {
+      expect(goals[member].size[one] > 0, "each species has a size");
+      scales[member * matrix.species + one] = 1 / goals[member].size[one];
+    }
+  }
+  scales_.resize(executor_, capacity_, matrix.species);
+  executor_.copy(scales_[0], scales.data(), scales.size());
+
+  multigrid_.set_matrix(matrix, members);
+  Task task{members,
+            matrix.at(matrix.species, 0),
+            {matrix.topology.nodes, matrix.species, scales_.rows()},
+            right,
+            solution,
+            goals,
+            iteration_limit};
+  if (matrix.is_symmetric()) {
+    conjugate_gradients(task);
+  } else {
+    stabilised_biconjugate_gradients(task);
+  }
+  return task.reports;
+}
+
+void LinearSolver::solve_chains(StencilMatrix matrix, Members members, Rows<double> right,
+                                Rows<double> solution) const {
+  // Each node waits for the one before it, so this is work for the host, even beside a GPU.
+  Rows<double> x = solution;
+  std::vector<std::vector<double>> copies;
+  if (executor_.on_gpu()) {
+    for (Rows<double>* rows :
+         {&matrix.forward, &matrix.backward, &matrix.excess, &matrix.coupling, &right}) {
+      if (rows->data == nullptr) continue;
+      rows->data =
+          copies.emplace_back(executor_.download(rows->data, members.extent() * rows->pitch))
+              .data();
+    }
+    x.data = copies.emplace_back(members.extent() * x.pitch).data();
+  }
+  executor_.run_tasks(members.extent(), [&](std::size_t member) {
+    const auto number = static_cast<u32>(member);
+    if (members.has(number)) solve_chain(matrix, number, right[member], x[member]);
+  });
+  if (executor_.on_gpu()) executor_.copy(members, solution, x, matrix.at(matrix.species, 0));
+}
+
+Rows<double> LinearSolver::vector(const Task& task, std::size_t number) {
+  vectors_.at(number).resize(executor_, capacity_, task.unknowns);
+  return vectors_[number].rows();
+}
+
+ByMember<double> LinearSolver::dot(const Task& task, Rows<const double> a, Rows<const double> b) {
+  const auto totals = executor_.reduce(task.open, task.unknowns, DotProduct{task.scale, a, b});
+  ByMember<double> sums{};
+  for (const u32 member : task.open) sums[member] = totals[member].sum;
+  return sums;
+}
+
+void LinearSolver::move(Task& task, Rows<const double> direction, Rows<const double> image,
+                        const ByMember<double>& length, Rows<double> residual, bool shows_error) {
+  executor_.stop().check();
+  const auto sizes = executor_.reduce(task.open, task.unknowns,
+                                      MoveAlongDirection{task.scale, direction, image, length,
+                                                         task.x, task.iterations == 0, residual});
+  ++task.iterations;
+  if (!shows_error) return;
+  for (const u32 member : task.open) {
+    // A short step must not pass for a small error, so the whole direction counts.
+    const double error = std::max(1.0, std::abs(length[member])) * sizes[member].direction;
+    const LinearGoal& goal = task.goals[member];
+    const bool finite = std::isfinite(error + sizes[member].solution);
+    const bool converged =
+        finite && error <= std::max(goal.absolute, goal.relative * sizes[member].solution);
+    task.reports[member] = {converged, task.iterations, error};
+    if (converged || !finite || task.iterations >= task.iteration_limit) task.open.remove(member);
+  }
+}
+
+void LinearSolver::conjugate_gradients(Task& task) {
+  const Rows<double> residual = task.right;
+  const Rows<double> direction = vector(task, 0);
+  const Rows<double> work = vector(task, 1);  // the correction, and then the direction's image
+  multigrid_.approximate(task.open, residual, direction);
+  ByMember<double> energy = dot(task, residual, direction);
+  for (;;) {
+    multigrid_.multiply(task.open, direction, work);
+    ByMember<double> length = dot(task, direction, work);
+    for (const u32 member : task.open) length[member] = quotient(energy[member], length[member], 1);
+    move(task, direction, work, length, residual, true);
+    if (task.open.empty()) return;
+
+    multigrid_.approximate(task.open, residual, work);
+    ByMember<double> beta = std::exchange(energy, dot(task, residual, work));
+    for (const u32 member : task.open) beta[member] = quotient(energy[member], beta[member], 0);
+    executor_.for_each(task.open, task.unknowns, TurnDirection{work, direction, {}, beta, {}});
+  }
+}
+
+/// It works on M A x = M b, with M for the multigrid cycle, so that its residual is close to the
+/// error. The plain residual is not: a good coarse correction makes that larger, by the steps
+/// between aggregates, and an iteration which tries to make it least can stall.
+void LinearSolver::stabilised_biconjugate_gradients(Task& task) {
+  const Rows<double> residual = vector(task, 0);
+  const Rows<double> shadow = vector(task, 1);
+  const Rows<double> direction = vector(task, 2);
+  const Rows<double> direction_image = vector(task, 3);
+  const Rows<double> residual_image = vector(task, 4);
+  const auto apply = [&](Rows<const double> from, Rows<double> image) {
+    multigrid_.multiply(task.open, from, task.right);
+    multigrid_.approximate(task.open, task.right, image);
+  };
+  multigrid_.approximate(task.open, task.right, residual);
+  for (const Rows<double> copy : {shadow, direction})
+    executor_.copy(task.open, copy, residual, task.unknowns);
+  ByMember<double> rho = dot(task, shadow, residual);
+  for (;;) {
+    apply(direction, direction_image);
+    ByMember<double> alpha = dot(task, shadow, direction_image);
+    for (const u32 member : task.open) alpha[member] = quotient(rho[member], alpha[member], 1);
+    move(task, direction, direction_image, alpha, residual, false);
+
+    apply(residual, residual_image);
+    ByMember<double> omega = dot(task, residual_image, residual);
+    const ByMember<double> square = dot(task, residual_image, residual_image);
+    for (const u32 member : task.open) {
+      omega[member] = std::max(least_omega, quotient(omega[member], square[member], 1));
+    }
+    move(task, residual, residual_image, omega, residual, true);
+    if (task.open.empty()) return;
+
+    ByMember<double> beta = std::exchange(rho, dot(task, shadow, residual));
+    for (const u32 member : task.open) {
+      beta[member] = quotient(rho[member] * alpha[member], beta[member] * omega[member], 0);
+    }
+    executor_.for_each(task.open, task.unknowns,
+                       TurnDirection{residual, direction, direction_image, beta, omega});
+  }
+}
+
+}  // namespace fluxwalk

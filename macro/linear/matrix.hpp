@@ -1,0 +1,212 @@
+#pragma once
+// The matrices that the linear solver takes, and those of its coarser levels. They are networks of
+// nodes that exchange something along links:
+//
+//   (A x)_i = excess_i x_i + sum over the links of i of (out x_i - in x_j)
+//
+// with `excess`, `out` and `in` never negative. The diagonal is not stored. It is a sum of terms of
+// very different sizes, and subtracting the neighbours from it would lose the small ones, on which
+// the level of a fast island or a closed domain depends.
+//
+// A node may hold several species. Each has links of its own, and a `coupling` block joins them.
+
+#include <algorithm>
+#include <array>
+#include <type_traits>
+#include <utility>
+
+#include "kernels/engine/data_parallel.hpp"
+
+namespace fluxwalk {
+
+inline constexpr u32 most_species = 8;
+inline constexpr u32 no_node = ~u32{0};
+
+/// A box of nodes, x varying fastest. Entry `axis * nodes + i` is the link from node i to the next
+/// along that axis. At the end of an axis it wraps round if that is periodic, and else must be
+/// zero.
+struct Stencil {
+  u32 nodes = 1;
+  u32 dimensions = 1;
+  std::array<u32, 3> count{1, 1, 1};
+  std::array<u32, 3> stride{1, 1, 1};
+  std::array<bool, 3> periodic{};
+
+  [[nodiscard]] FLUXWALK_INLINE u32 entries() const { return dimensions * nodes; }
+
+  /// Whether an `InnerStencil` can stand for it.
+  [[nodiscard]] bool is_open_in_two_or_three_axes() const {
+    bool open = dimensions > 1;
+    for (u32 axis = 0; axis < dimensions; ++axis) open = open && count[axis] > 1 && !periodic[axis];
+    return open;
+  }
+
+  /// Calls `visit(neighbour, entry, reversed)`, where a reversed link leads towards this node.
+  /// Unless `Exact`, it spares the node's coordinates, and also visits some links that are zero.
+  template <bool Exact = false, class Visit>
+  FLUXWALK_INLINE void for_each_link(u32 node, Visit visit) const {
+    FLUXWALK_UNROLL
+    for (u32 axis = 0; axis < 3; ++axis) {
+      if (count[axis] == 1) continue;
+      u32 before = node - stride[axis];
+      u32 after = node + stride[axis];
+      if (Exact || periodic[axis]) {
+        const u32 place = node / stride[axis] % count[axis];
+        const u32 round = count[axis] * stride[axis];
+        if (place == 0) before = periodic[axis] ? before + round : no_node;
+        if (place == count[axis] - 1) after = periodic[axis] ? after - round : no_node;
+      }
+      if (before < nodes) visit(before, axis * nodes + before, true);
+      if (after < nodes) visit(after, axis * nodes + node, false);
+    }
+  }
+};
+
+/// A stencil without periodic axes, for nodes whose neighbours all lie within the arrays.
+template <u32 Axes>
+struct InnerStencil : Stencil {
+  template <class Visit>
+  FLUXWALK_INLINE void for_each_link(std::size_t node, Visit visit) const {
+    FLUXWALK_UNROLL
+    for (std::size_t axis = 0; axis < Axes; ++axis) {
+      visit(node - stride[axis], axis * nodes + node - stride[axis], true);
+      visit(node + stride[axis], axis * nodes + node, false);
+    }
+  }
+};
+
+/// Any network, in compressed rows. A link has an entry at each of its ends.
+struct Graph {
+  u32 nodes = 0;
+  u32 entry_count = 0;
+  const u32* row_start = nullptr;
+  const u32* neighbour = nullptr;
+
+  [[nodiscard]] FLUXWALK_INLINE u32 entries() const { return entry_count; }
+
+  template <bool Exact = false, class Visit>
+  FLUXWALK_INLINE void for_each_link(u32 node, Visit visit) const {
+    const u32 end = row_start[node + 1];
+    for (u32 entry = row_start[node]; entry < end; ++entry) visit(neighbour[entry], entry, false);
+  }
+};
+
+/// `out` * `here` - `in` * `there`, in a form that keeps the digits of a small difference between
+/// large values. Seen from the other end, it is exactly the opposite.
+FLUXWALK_INLINE double net_flow(double out, double in, double here, double there) {
+  return std::min(out, in) * (here - there) + (out - in) * (out > in ? here : there);
+}
+
+/// The numbers of a matrix for each member of a batch. Vectors are by species, then by node.
+struct MatrixValues {
+  u32 species = 1;
+  bool symmetric_links = false;  ///< `backward` is then `forward`
+  Rows<double> forward;          ///< by species, then by entry: `out`, or `in` if reversed
+  Rows<double> backward;         ///< the other one
+  Rows<double> excess;
+  Rows<double> coupling;  ///< by row species, column species and node; none for one species
+
+  [[nodiscard]] bool is_symmetric() const { return symmetric_links && species == 1; }
+};
+
+template <class Topology>
+struct Matrix : MatrixValues {
+  Topology topology;
+
+  [[nodiscard]] FLUXWALK_INLINE std::size_t at(u32 of_species, u32 node) const {
+    return std::size_t{of_species} * topology.nodes + node;
+  }
+
+  /// Calls `visit(neighbour, out, in)`.
+  template <class Visit>
+  FLUXWALK_INLINE void for_each_link(u32 member, u32 of_species, u32 node, Visit visit) const {
+    const std::size_t first = std::size_t{of_species} * topology.entries();
+    const double* along = forward[member] + first;
+    const double* against = backward[member] + first;
+    topology.for_each_link(node, [&](auto other, std::size_t entry, bool reversed) {
+      visit(other, (reversed ? against : along)[entry], (reversed ? along : against)[entry]);
+    });
+  }
+
+  /// Without the coupling.
+  [[nodiscard]] FLUXWALK_INLINE double diagonal(u32 member, u32 of_species, u32 node) const {
+    double sum = excess[member][at(of_species, node)];
+    for_each_link(member, of_species, node, [&](std::size_t, double out, double) { sum += out; });
+    return sum;
+  }
+
+  /// One entry of A x, without the coupling.
+  FLUXWALK_INLINE double exchange(u32 member, u32 of_species, u32 node, const double* x) const {
+    x += at(of_species, 0);
+    const double here = x[node];
+    double sum = excess[member][at(of_species, node)] * here;
+    if (symmetric_links) {
+      for_each_link(member, of_species, node,
+                    [&](std::size_t other, double out, double) { sum += out * (here - x[other]); });
+    } else {
+      for_each_link(member, of_species, node, [&](std::size_t other, double out, double in) {
+        sum += net_flow(out, in, here, x[other]);
+      });
+    }
+    return sum;
+  }
+
+  /// One entry of A x.
+  FLUXWALK_INLINE double product(u32 member, u32 of_species, u32 node, const double* x) const {
+    double sum = exchange(member, of_species, node, x);
+    for (u32 other = 0; species > 1 && other < species; ++other) {
+      sum += coupling[member][at(of_species * species + other, node)] * x[at(other, node)];
+    }
+    return sum;
+  }
+};
+
+/// The kernel that calls `work(matrix, member, node)` for each node.
+template <class Topology, class Work>
+struct OverNodes {
+  Matrix<Topology> matrix;
+  Work work;
+
+  FLUXWALK_INLINE void operator()(u32 member, u32 node) const { work(matrix, member, node); }
+
+  /// These kernels take most of a solve, and nearly all their nodes are inner ones of one species.
+  template <class Run>
+  FLUXWALK_INLINE void specialise(u32 begin, u32 end, Run run) const {
+    const auto run_on = [&]<class Known>(const Known& topology, u32 from,
+                                         u32 to) FLUXWALK_INLINE_LAMBDA {
+      const auto version = [&](bool symmetric) FLUXWALK_INLINE_LAMBDA {
+        return OverNodes<Known, Work>{{{1,
+                                        symmetric,
+                                        matrix.forward,
+                                        symmetric ? matrix.forward : matrix.backward,
+                                        matrix.excess,
+                                        {}},
+                                       topology},
+                                      work};
+      };
+      if (matrix.symmetric_links) return run(version(true), from, to);
+      run(version(false), from, to);
+    };
+    u32 inner_begin = end;
+    u32 inner_end = end;
+    if constexpr (std::is_same_v<Topology, Stencil>) {
+      const Stencil& stencil = matrix.topology;
+      const u32 reach = stencil.stride[stencil.dimensions - 1];
+      if (matrix.species == 1 && stencil.is_open_in_two_or_three_axes()) {
+        inner_begin = std::clamp(reach, begin, end);
+        inner_end = std::clamp(stencil.nodes - reach, inner_begin, end);
+        if (stencil.dimensions == 2) run_on(InnerStencil<2>{stencil}, inner_begin, inner_end);
+        if (stencil.dimensions == 3) run_on(InnerStencil<3>{stencil}, inner_begin, inner_end);
+      }
+    } else if (matrix.species == 1) {
+      return run_on(matrix.topology, begin, end);
+    }
+    for (const auto& [from, to] : {std::pair{begin, inner_begin}, {inner_end, end}})
+      run(*this, from, to);
+  }
+};
+
+using StencilMatrix = Matrix<Stencil>;
+using GraphMatrix = Matrix<Graph>;
+
+}  // namespace fluxwalk

@@ -1,0 +1,24 @@
+// Compiles the kernels of Newton's method, of steps and of steady solves for the GPU.
+
+#include "kernels/engine/data_parallel.cuh"
+#include "macro/time/newton_kernels.hpp"
+#include "macro/time/steady_kernels.hpp"
+#include "macro/time/step_kernels.hpp"
+
+namespace fluxwalk {
+FLUXWALK_REDUCE_ON_GPU(Linearise);
+FLUXWALK_REDUCE_ON_GPU(ApplyChange);
+FLUXWALK_REDUCE_ON_GPU(AuditCells);
+FLUXWALK_REDUCE_ON_GPU(AuditSides);
+FLUXWALK_FOR_EACH_ON_GPU(ApplyNudge);
+
+FLUXWALK_FOR_EACH_ON_GPU(Extrapolate);
+FLUXWALK_REDUCE_ON_GPU(FinishImplicitStep);
+FLUXWALK_REDUCE_ON_GPU(EulerStep);
+FLUXWALK_REDUCE_ON_GPU(FinishExplicitStep);
+FLUXWALK_FOR_EACH_ON_GPU(AverageReplicas);
+FLUXWALK_REDUCE_ON_GPU(JudgeErrors);
+
+FLUXWALK_REDUCE_ON_GPU(MeasureTimescales);
+FLUXWALK_REDUCE_ON_GPU(AcceptStage);
+}  // namespace fluxwalk

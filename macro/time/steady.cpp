@@ -1,0 +1,269 @@
+#include "macro/time/steady.hpp"
+
+#include <fmt/format.h>
+
+#include "macro/time/steady_kernels.hpp"
+
+namespace fluxwalk {
+namespace {
+
+/// A full step is this many times the slowest timescale, so that it leaves a thousandth to go. With
+/// linear equations nothing can go astray, and one step can go nearly all the way.
+constexpr double steps_per_timescale = 1e3;
+constexpr double linear_steps_per_timescale = 1e12;
+
+/// A step may let a growing source multiply a concentration by 2 at most.
+constexpr double growth_per_step = 0.5;
+
+/// Without an anchor, a step longer than this many of the shortest cell's time would leave the
+/// matrix singular to rounding.
+constexpr double longest_free_step = 1e12;
+
+/// A state is steady once a full step changes it by this share of its peak. Without an anchor,
+/// rounding in the total allows less.
+constexpr double steady_change = 1e-10;
+constexpr double steady_change_without_anchor = 1e-7;
+
+/// The linear solves are ten times as exact as that.
+constexpr double solve_accuracy = steady_change / 10;
+
+/// A field that has fallen to this share of its peak only ever nears zero, and is put there.
+constexpr double vanished = 1e-40;
+
+/// A domain without an anchor that gains or loses this share of its turnover, for so many steps
+/// running, has no steady state.
+constexpr double least_imbalance = 1e-9;
+constexpr int most_unbalanced_steps = 3;
+
+/// A failed step is tried again this much shorter, and a good one is followed by one this much
+/// longer, up to the full step.
+constexpr double shortening = 10;
+constexpr double lengthening = 4;
+constexpr double least_share_of_step = 1e-30;
+constexpr int most_failures = 500;
+
+/// Steps that a growing source cuts short gain little each, so they count as less effort.
+constexpr int most_effort = 300000;
+constexpr int effort_of_full_step = 100;
+
+struct Timescales {
+  double slowest = 0;       ///< an upper estimate of the time to settle
+  double limit = infinity;  ///< the longest step that still follows the physics
+  bool anchored = true;     ///< Some side or source responds to each species' concentration.
+};
+
+/// How far one solution has come.
+struct Search {
+  Timescales times;
+  double share_of_step = 1;  ///< that the nonlinear solve can take
+  int effort = 0;
+  int failures = 0;
+  int unbalanced_steps = 0;
+};
+
+/// Settles the members of one batch, each at its own pace.
+class Settler {
+ public:
+  Settler(const System& system, SolutionBatch& batch, Workspace& workspace,
+          Rows<double> concentration)
+      : system_(system),
+        batch_(batch),
+        workspace_(workspace),
+        concentration_(concentration),
+        open_(batch.active),
+        highest_(system.species()),
+        ranges_(system.species()) {}
+
+  /// Returns whether the states are unique.
+  bool run() {
+    begin();
+    for (bool first = true; !(open_ = open_ & batch_.active).empty(); first = false) {
+      workspace_.executor.stop().check();
+      const Members stepped = take_step(first);
+      measure_timescales(stepped);
+      review(stepped);
+    }
+    return unique_;
+  }
+
+  [[nodiscard]] Range visited(u32 species, u32 member) const { return ranges_[species][member]; }
+
+ private:
+  [[nodiscard]] Rows<double> stage() const { return workspace_.stage.rows(); }
+  [[nodiscard]] const Balance& balance(u32 species, u32 member) const {
+    return workspace_.transport.balances[species][member];
+  }
+
+  void begin() {
+    const Executor& executor = workspace_.executor;
+    executor.copy(open_, stage(), concentration_, system_.problem.unknowns());
+    workspace_.transport.evaluate(batch_, open_, 0, stage(), {});
+    const bool starts_high = system_.traits.may_vanish && batch_.first == 0;
+    for (u32 species = 0; species < system_.species(); ++species) {
+      const auto ranges =
+          executor.reduce(open_, system_.cells(), FindRange{system_.part(stage(), species)});
+      for (const u32 member : open_) highest_[species][member] = ranges[member].most;
+      if (!starts_high) continue;
+      // Where the diffusivity is zero, each Newton iteration lets matter advance by just one cell.
+      // A first guess at the highest level has no such region.
+      const double level = std::max(ranges[0].most, balance(species, 0).sides.surfaces.most);
+      const std::vector<double> guess(system_.cells(), level > 0 ? level : 1);
+      executor.copy(system_.part(stage(), species)[0], guess.data(), guess.size());
+    }
+    if (starts_high) workspace_.transport.evaluate(batch_, batch_.active, 0, stage(), {});
+    measure_timescales(batch_.active);
+  }
+
+  void measure_timescales(Members members) {
+    const Index& cells = system_.problem.grid.cells;
+    const auto across = static_cast<double>(cells[0] + cells[1] + cells[2]);
+    for (const u32 member : members) searches_[member].times = {};
+    for (u32 species = 0; species < system_.species(); ++species) {
+      const Transport& transport = workspace_.transport;
+      const auto totals = workspace_.executor.reduce(
+          members, system_.cells(),
+          MeasureTimescales{system_.storage[species], system_.part(transport.drain.rows(), species),
+                            transport.growth(species, species)});
+      for (const u32 member : members) {
+        const MeasureTimescales::Total& own = totals[member];
+        const double anchor = own.source_response + balance(species, member).sides.drain;
+        Timescales& times = searches_[member].times;
+        // Diffusion takes the square of a distance, in cells, times a cell's time.
+        times.slowest = std::max({times.slowest, own.cell_times.most * across * across,
+                                  anchor > 0 ? own.storage / anchor : 0});
+        times.limit = std::min(times.limit, anchor > 0 ? growth_per_step / own.fastest_growth
+                                                       : longest_free_step * own.cell_times.least);
+        times.anchored &= anchor > 0;
+      }
+    }
+  }
+
+  /// Returns the members whose step has worked.
+  Members take_step(bool first) {
+    Newton& newton = workspace_.newton();
+    Stage equation{0, {}, concentration_, highest_, solve_accuracy, solve_accuracy};
+    for (const u32 member : open_) {
+      const auto& [slowest, limit, anchored] = searches_[member].times;
+      const double full =
+          newton.is_linear() && anchored ? linear_steps_per_timescale : steps_per_timescale;
+      // Without any timescale nothing responds to anything, and any step will do.
+      equation.step[member] =
+          searches_[member].share_of_step * std::min(slowest > 0 ? full * slowest : 1, limit);
+    }
+    if (!first)
+      workspace_.executor.copy(open_, stage(), concentration_, system_.problem.unknowns());
+    SolutionBatch trial(batch_.first, 0);
+    trial.active = open_;
+    const bool matrix_changes = first || !newton.is_linear() || searches_[0].failures > 0;
+    newton.solve(trial, equation, stage(), batch_.first == 0 && matrix_changes);
+
+    for (const u32 member : open_) {
+      Search& search = searches_[member];
+      const bool cut_short = search.times.anchored && search.times.limit < search.times.slowest;
+      search.effort += cut_short ? 1 : effort_of_full_step;
+      const std::optional<StepFailure>& failure = trial.failures[member];
+      if (!failure) continue;
+      search.share_of_step /= shortening;
+      if (search.share_of_step > least_share_of_step && ++search.failures < most_failures) continue;
+      batch_.fail(member,
+                  {failure->kind, std::string("no steady state was found: ") + failure->what(),
+                   failure->cell});
+    }
+    return trial.active;
+  }
+
+  void review(Members members) {
+    std::vector<ByMember<AcceptStage::Total>> totals;
+    for (u32 species = 0; species < system_.species(); ++species) {
+      totals.push_back(workspace_.executor.reduce(
+          members, system_.cells(),
+          AcceptStage{system_.part(stage(), species), system_.part(concentration_, species)}));
+    }
+    for (const u32 member : members) {
+      Search& search = searches_[member];
+      const bool anchored = search.times.anchored;
+      bool steady = search.share_of_step == 1;
+      bool passes_through = false;
+      double imbalance = 0;
+      std::size_t restless_cell = 0;
+      for (u32 species = 0; species < system_.species(); ++species) {
+        const auto& [change, values] = totals[species][member];
+        const Balance& own = balance(species, member);
+        double& highest = highest_[species][member];
+        highest = std::max(highest, values.most);
+        ranges_[species][member] = values;
+        ranges_[species][member].include(own.sides.surfaces);
+        if (change.size > (anchored ? steady_change : steady_change_without_anchor) * values.most) {
+          steady = false;
+          restless_cell = change.cell;
+        }
+        if (values.most < vanished * highest) {
+          workspace_.executor.fill_with_zeros(system_.part(concentration_, species)[member],
+                                              system_.cells() * sizeof(double));
+          highest = 0;
+          steady = false;
+        } else if (!anchored && std::abs(own.rates().total()) > least_imbalance * own.turnover()) {
+          imbalance = own.rates().total();
+        }
+        passes_through |= own.turnover() > 0;
+      }
+      search.unbalanced_steps = imbalance != 0 ? search.unbalanced_steps + 1 : 0;
+      search.share_of_step = std::min(1.0, lengthening * search.share_of_step);
+      if (steady && imbalance == 0) {
+        unique_ &= anchored || !passes_through;
+        open_.remove(member);
+      } else if (search.unbalanced_steps > most_unbalanced_steps) {
+        batch_.fail(member,
+                    {StepFailure::Kind::bounds,
+                     fmt::format("there is no steady state: the domain {} {:g} per unit of time, "
+                                 "whatever it holds; give a side a value or a transfer, or the "
+                                 "source a dependence on c",
+                                 imbalance > 0 ? "gains" : "loses", std::abs(imbalance)),
+                     restless_cell});
+      } else if (search.effort >= most_effort) {
+        batch_.fail(member,
+                    {StepFailure::Kind::solver,
+                     "no steady state was found: the concentration keeps changing", restless_cell});
+      }
+    }
+  }
+
+  const System& system_;
+  SolutionBatch& batch_;
+  Workspace& workspace_;
+  Rows<double> concentration_;
+  Members open_;  ///< those that have yet to settle
+  ByMember<Search> searches_;
+  std::vector<ByMember<double>> highest_;  ///< by species
+  std::vector<ByMember<Range>> ranges_;
+  bool unique_ = true;
+};
+
+}  // namespace
+
+SteadyState settle(const System& system, WorkspacePool& pool, RowArray& solutions) {
+  SteadyState state;
+  std::vector<Range> visited(system.problem.solutions() * system.species());
+  const auto settle_batch = [&](SolutionBatch& batch, Workspace& workspace) {
+    const Rows<double> own = solutions.rows().from(batch.first);
+    if (batch.first > 0)
+      workspace.executor.copy(batch.active, own, {solutions[0], 0}, solutions.length());
+    Settler settler(system, batch, workspace, own);
+    const bool unique = settler.run();
+    if (batch.first == 0) state.unique = unique;
+    for (const u32 member : batch.active) {
+      for (u32 species = 0; species < system.species(); ++species) {
+        visited[(batch.first + member) * system.species() + species] =
+            settler.visited(species, member);
+      }
+    }
+  };
+  pool.for_batches(0, 1, settle_batch);
+  pool.for_batches(1, system.problem.solutions(), settle_batch);
+  state.visited.resize(system.species());
+  for (std::size_t i = 0; i < visited.size(); ++i)
+    state.visited[i % system.species()].include(visited[i]);
+  return state;
+}
+
+}  // namespace fluxwalk

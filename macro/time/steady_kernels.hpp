@@ -1,0 +1,59 @@
+#pragma once
+// The kernels of a steady solve. An item is a cell of one species.
+
+#include "kernels/engine/data_parallel.hpp"
+#include "macro/transport/totals.hpp"
+
+namespace fluxwalk {
+
+struct MeasureTimescales {
+  struct Total {
+    Range cell_times;            ///< in which cells would drain through their faces
+    double fastest_growth = 0;   ///< as a share of the concentration per time
+    double source_response = 0;  ///< the sum of the sizes of the source's derivatives
+    double storage = 0;
+
+    FLUXWALK_INLINE void include(const Total& other) {
+      cell_times.include(other.cell_times);
+      fastest_growth = std::max(fastest_growth, other.fastest_growth);
+      source_response += other.source_response;
+      storage += other.storage;
+    }
+  };
+
+  const double* storage;
+  Rows<const double> drain;
+  Rows<const double> growth;  ///< may be null
+
+  FLUXWALK_INLINE void operator()(u32 member, u32 cell, Total& total) const {
+    const double grows = growth.data != nullptr ? growth[member][cell] : 0;
+    if (drain[member][cell] > 0) total.cell_times.include(storage[cell] / drain[member][cell]);
+    if (grows > 0) total.fastest_growth = std::max(total.fastest_growth, grows / storage[cell]);
+    total.source_response += std::abs(grows);
+    total.storage += storage[cell];
+  }
+};
+
+/// Copies a stage's result over the state that it started from.
+struct AcceptStage {
+  struct Total {
+    Largest change;
+    Range values;
+
+    FLUXWALK_INLINE void include(const Total& other) {
+      change.include(other.change);
+      values.include(other.values);
+    }
+  };
+
+  Rows<const double> stage;
+  Rows<double> concentration;
+
+  FLUXWALK_INLINE void operator()(u32 member, u32 cell, Total& total) const {
+    const double value = stage[member][cell];
+    total.include({{std::abs(value - concentration[member][cell]), cell}, {value, value}});
+    concentration[member][cell] = value;
+  }
+};
+
+}  // namespace fluxwalk

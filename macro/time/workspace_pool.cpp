@@ -1,0 +1,87 @@
+#include "macro/time/workspace_pool.hpp"
+
+namespace fluxwalk {
+
+Workspace::Workspace(const System& system, const Executor& own_executor, Hierarchy& hierarchy,
+                     std::size_t members)
+    : executor(own_executor),
+      transport(system, executor, members),
+      stage(executor, members, system.problem.unknowns()) {
+  const Schedule& schedule = system.problem.schedule;
+  if (schedule.is_implicit()) implicit.emplace(system, executor, transport, hierarchy, members);
+  if (schedule.is_implicit() && !schedule.steady) base.resize(executor, members, stage.length());
+}
+
+WorkspacePool::WorkspacePool(const System& system, const Layout& layout)
+    : system_(system), batch_(layout.batch) {
+  expect(layout.workspaces == 1 || !system.executor.on_gpu(), "a GPU has one workspace");
+  for (std::size_t i = 0; i < layout.workspaces; ++i) {
+    workspaces_.emplace_back(
+        system, layout.workspaces > 1 ? Executor(system.executor.stop()) : system.executor,
+        hierarchy_, batch_);
+  }
+}
+
+void WorkspacePool::for_batches(std::size_t first, std::size_t end, const Task& task,
+                                const Task& in_order) {
+  const std::size_t batches = (end - first + batch_ - 1) / batch_;
+  const auto batch_of = [&](std::size_t number) {
+    const std::size_t start = first + number * batch_;
+    return SolutionBatch(start, std::min(batch_, end - start));
+  };
+  const auto run = [&](std::size_t number, Workspace& workspace) {
+    system_.executor.stop().check();
+    SolutionBatch batch = batch_of(number);
+    task(batch, workspace);
+    batch.throw_any_failure();
+  };
+  if (workspaces_.size() > 1 && !in_order) {
+    system_.executor.run_tasks(
+        batches, workspaces_.size(),
+        [&](std::size_t number, std::size_t thread) { run(number, workspaces_[thread]); });
+    return;
+  }
+  for (std::size_t done = 0; done < batches;) {
+    const std::size_t wave = std::min(workspaces_.size(), batches - done);
+    if (wave == 1) {
+      run(done, front());
+    } else {
+      system_.executor.run_tasks(wave,
+                                 [&](std::size_t place) { run(done + place, workspaces_[place]); });
+    }
+    for (std::size_t place = 0; in_order && place < wave; ++place) {
+      SolutionBatch batch = batch_of(done + place);
+      in_order(batch, workspaces_[place]);
+    }
+    done += wave;
+  }
+}
+
+Closure::States WorkspacePool::states(u32 species, double time, const RowArray& solutions) {
+  return [this, species, time, &solutions](std::size_t solution) {
+    return front().transport.states(species, solution, time, solutions[solution]);
+  };
+}
+
+void WorkspacePool::begin_step(double time, const RowArray& solutions) {
+  for (u32 species = 0; species < system_.species(); ++species) {
+    if (Closure* closure = system_.closures[species])
+      closure->begin_step(states(species, time, solutions));
+  }
+}
+
+void WorkspacePool::observe(double time, double step, const RowArray& solutions) {
+  for (u32 species = 0; species < system_.species(); ++species) {
+    if (Closure* closure = system_.closures[species])
+      closure->observe(step, states(species, time, solutions));
+  }
+}
+
+std::size_t WorkspacePool::take_iterations() {
+  std::size_t iterations = 0;
+  for (Workspace& workspace : workspaces_)
+    iterations += workspace.implicit ? workspace.implicit->take_iterations() : 0;
+  return iterations;
+}
+
+}  // namespace fluxwalk

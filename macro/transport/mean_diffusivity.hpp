@@ -1,0 +1,72 @@
+#pragma once
+// A base diffusivity that depends on c acts between two cells as its mean over the concentrations
+// between theirs. That is what steady diffusion sees (Kirchhoff's transformation).
+
+#include "macro/transport/totals.hpp"
+#include "macro/transport/variables.hpp"
+
+namespace fluxwalk {
+
+/// A mean over [low, high], and its derivatives by the two ends.
+struct MeanDiffusivity {
+  double value;
+  double by_low = 0;
+  double by_high = 0;
+};
+
+/// Lobatto's rule of 4 points, and Kronrod's extension of it to 7, on [0, 1]. Both include the
+/// ends, so they disagree wherever a jump or a threshold lies. Intervals are halved until they
+/// agree, which makes the mean continuous in `low` and `high`. `interpreter` has its position set.
+FLUXWALK_OUTLINE MeanDiffusivity mean_diffusivity(Interpreter<pack_width>& interpreter, double low,
+                                                  double high, u32 material, u32 cell,
+                                                  Fault& fault) {
+  constexpr double tolerance = 1e-9;  // of the mean, for each interval; also the narrowest one
+  constexpr double inset = 1e-10;     // The formula may be singular at an end.
+  constexpr int most_halvings = 300;
+  constexpr double outer = 0.40824829046386302;  // 1 / sqrt(6)
+  constexpr double inner = 0.22360679774997896;  // 1 / sqrt(20)
+  const std::array<double, 7> nodes{0, 0.5 - outer, 0.5 - inner, 0.5, 0.5 + inner, 0.5 + outer, 1};
+
+  double sum = 0;
+  double scale = 0;
+  double at_low = 0;
+  int halvings = 0;
+  // The interval under way is number `index` of those that have this width.
+  u32 index = 0;
+  for (double width = 1;;) {
+    std::array<double, 7> at{};
+    for (u32 first = 0; first < 7; first += pack_width) {
+      for (u32 lane = 0; lane < pack_width; ++lane) {
+        const double share = (index + nodes[std::min(first + lane, 6U)]) * width;
+        interpreter.variable(variable::concentration)[lane] =
+            std::max(low + std::min(std::max(share, +inset), 1 - inset) * (high - low), 0.0);
+      }
+      interpreter.run();
+      const auto values = interpreter.output(0);
+      for (u32 lane = 0; lane < pack_width && first + lane < 7; ++lane) {
+        at[first + lane] = fault.check(values[lane], {0, infinity}, material, cell);
+      }
+      if (low == high || fault.cell == cell) return {at[0]};
+    }
+    const double ends = at[0] + at[6];
+    const double lobatto = width * (ends + 5 * (at[2] + at[4])) / 12;
+    const double kronrod =
+        width * (77 * ends + 432 * (at[1] + at[5]) + 625 * (at[2] + at[4]) + 672 * at[3]) / 2940;
+    scale = std::max(scale, kronrod);
+    if (index == 0) at_low = at[0];
+    if (std::abs(kronrod - lobatto) > tolerance * scale && width > tolerance &&
+        ++halvings <= most_halvings) {
+      index *= 2;
+      width /= 2;
+      continue;
+    }
+    sum += kronrod;
+    for (++index; index % 2 == 0; index /= 2) width *= 2;
+    if (width < 1) continue;
+    // Between nearly equal ends the quotients would be rounding error, and the flux is nearly zero.
+    if (std::abs(high - low) <= tolerance * std::abs(high)) return {sum};
+    return {sum, (sum - at_low) / (high - low), (at[6] - sum) / (high - low)};
+  }
+}
+
+}  // namespace fluxwalk

@@ -1,0 +1,38 @@
+#include "macro/transport/series.hpp"
+
+#include <numeric>
+
+#include "macro/mesh/grid.hpp"
+
+namespace fluxwalk {
+
+void Exchange::add(const Exchange& other, double weight) {
+  for (std::size_t side = 0; side < sides.size(); ++side) sides[side] += weight * other.sides[side];
+  source += weight * other.source;
+}
+
+double Exchange::total() const { return std::accumulate(sides.begin(), sides.end(), source); }
+
+std::vector<double> Series::values() const {
+  std::vector<double> all{amount, least, most, mean};
+  for (const auto& sides : {surface, inflow, gained.sides}) {
+    all.insert(all.end(), sides.begin(), sides.end());
+  }
+  all.push_back(gained.source);
+  return all;
+}
+
+const std::vector<std::string>& series_names() {
+  static const std::vector<std::string> names = [] {
+    std::vector<std::string> all{"amount", "concentration_min", "concentration_max",
+                                 "concentration_mean"};
+    for (const char* prefix : {"surface_", "inflow_", "entered_"}) {
+      for (const auto side : side_names) all.push_back(prefix + std::string(side));
+    }
+    all.emplace_back("produced");
+    return all;
+  }();
+  return names;
+}
+
+}  // namespace fluxwalk

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace fluxwalk {
+
+enum class SideKind { closed, value, flux, transfer, outflow, periodic };
+
+}  // namespace fluxwalk

@@ -1,0 +1,31 @@
+#include "src/api/context.hpp"
+
+#include <fmt/format.h>
+
+namespace fluxwalk {
+
+void Context::start_engine_early() {
+  if (engine_ || starting_.valid() || options.backend == "cpu") return;
+  starting_ = std::async(std::launch::async, start_engine, options, stop);
+}
+
+Engine& Context::engine() {
+  if (engine_) return *engine_;
+  StartedEngine started = starting_.valid() ? starting_.get() : start_engine(options, stop);
+  engine_ = std::move(started.engine);
+  if (!started.warning.empty()) observer.warning(started.warning);
+  observer.note(fmt::format("backend {}: {} ({})", engine_->backend(), engine_->description(),
+                            started.reason));
+  return *engine_;
+}
+
+void Context::warn_of_unconverged(u64 estimates, const std::string& key,
+                                  const std::string& subject) const {
+  if (estimates == 0) return;
+  observer.warning(
+      fmt::format("{}{} estimate{} reached max_steps before converging to the tolerance; raise {}, "
+                  "or loosen the tolerance",
+                  subject, estimates, estimates > 1 ? "s" : "", key));
+}
+
+}  // namespace fluxwalk

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <future>
+
+#include "src/api/backend.hpp"
+#include "src/api/observer.hpp"
+#include "src/input/case.hpp"
+
+namespace fluxwalk {
+
+/// All that the functions of the API use besides their arguments. It keeps its engine, and so its
+/// GPUs, from one call to the next, and serves one call at a time.
+class Context {
+ public:
+  Context(BackendOptions backend, Observer& listener, StopToken stop_token = {})
+      : options(std::move(backend)),
+        observer(listener),
+        stop(stop_token),
+        input(options.thread_count(), stop) {}
+
+  /// Starts the engine on another thread, since a GPU takes as long to start as a case to read.
+  void start_engine_early();
+
+  /// Starts it if need be, and then tells the observer what it chose and why.
+  Engine& engine();
+
+  /// Warns if any estimates have reached the cap, which `key` sets. `subject` goes in front.
+  void warn_of_unconverged(u64 estimates, const std::string& key = "sampling.max_steps",
+                           const std::string& subject = "") const;
+
+  const BackendOptions options;
+  Observer& observer;
+  const StopToken stop;
+  InputContext input;
+
+ private:
+  std::future<StartedEngine> starting_;
+  std::unique_ptr<Engine> engine_;
+};
+
+}  // namespace fluxwalk

@@ -1,0 +1,57 @@
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "src/api/measure.hpp"
+
+namespace fluxwalk {
+namespace {
+
+FluxQuestion checked_question(const Case& setup, const FluxRequest& request, Observer& observer) {
+  const Material& material = setup.walkers[0]->material;
+  const auto refuse = [&](const char* argument, const std::string& cause) {
+    throw InputError(fmt::format("{}: {}", observer.argument(argument), cause));
+  };
+  if (request.axis >= axis_names.size()) refuse("axis", "must be x, y or z");
+  if (!limits::signed_level.hold(request.gradient)) refuse("gradient", "is not a finite number");
+  for (const double value : request.concentrations) {
+    if (value < 0) refuse("concentration", fmt::format("{} is negative", value));
+    if (!limits::level.hold(value))
+      refuse("concentration", fmt::format("{} is not a finite number", value));
+    if (value > material.capacity) {
+      refuse("concentration", fmt::format("{} is above walkers.sites = {}, a full lattice", value,
+                                          material.capacity));
+    }
+  }
+  if (material.diffusivity.uses_position() || material.diffusivity.uses_time()) {
+    observer.warning("walkers.diffusivity is taken at x = y = z = t = 0");
+  }
+  FluxQuestion question{request.concentrations, {}, request.gradient, request.axis, setup.sampling};
+  for (const double concentration : question.concentrations) {
+    const double base = question.base_diffusivities.emplace_back(
+        material.diffusivity({.concentration = concentration}));
+    if (!(base >= 0 && std::isfinite(base)))
+      throw InputError(fmt::format("walkers.diffusivity is {} at c = {}", base, concentration));
+  }
+  if (const std::string obstacle = setup.walkers[0]->obstacle_to_flux(question); !obstacle.empty())
+    throw InputError(obstacle);
+  return question;
+}
+
+}  // namespace
+
+Measurements flux(const Case& setup, const FluxRequest& request, Context& context) {
+  const FluxQuestion question = checked_question(setup, request, context.observer);
+  Engine& engine = context.engine();
+  engine.start({{setup.seed}});
+  const Stopwatch stopwatch;
+  std::shared_ptr<void> watching = context.observer.watch([&]() -> Progress {
+    return {engine.measured_fraction, "measuring", static_cast<double>(engine.steps())};
+  });
+  std::vector<Row> rows = setup.walkers[0]->measure_flux(engine, question);
+  watching.reset();
+  context.warn_of_unconverged(engine.ledger().unconverged);
+  return {std::move(rows), engine.steps(), stopwatch.seconds()};
+}
+
+}  // namespace fluxwalk

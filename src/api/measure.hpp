@@ -1,0 +1,41 @@
+#pragma once
+// The functions that measure walkers alone, without a grid.
+
+#include "src/api/context.hpp"
+
+namespace fluxwalk {
+
+struct Measurements {
+  std::vector<Row> rows;
+  u64 walker_steps = 0;
+  double seconds = 0;
+  std::vector<std::string> legend{};  ///< a line about each image
+};
+
+struct FluxRequest {
+  std::vector<double> concentrations;
+  double gradient = 1;
+  std::size_t axis = 0;
+};
+
+/// A row for each concentration. `setup` is from `read_micro_case` or `read_case`.
+Measurements flux(const Case& setup, const FluxRequest& request, Context& context);
+
+/// An image that is loaded, or made, when its turn comes.
+struct ImageSource {
+  std::string name;
+  std::function<Image()> load;
+};
+
+struct TortuosityRequest {
+  std::vector<std::size_t> axes{};  ///< none for all that an image has
+  Sampling sampling{};
+  u64 seed = 1;
+};
+
+/// A row for each image and axis. One bad image among several gets a row whose `status` is
+/// "failed".
+Measurements tortuosity(const std::vector<ImageSource>& images, const TortuosityRequest& request,
+                        Context& context);
+
+}  // namespace fluxwalk

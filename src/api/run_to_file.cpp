@@ -1,0 +1,124 @@
+#include "src/api/run_to_file.hpp"
+
+#include <fmt/format.h>
+
+#include "src/api/simulation.hpp"
+#include "src/io/checkpoint.hpp"
+#include "src/io/files.hpp"
+#include "src/io/result_reader.hpp"
+#include "src/io/result_writer.hpp"
+
+namespace fluxwalk {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// What an earlier run of the same case has left.
+struct Earlier {
+  bool has_result = false;
+  std::optional<Checkpoint> checkpoint;
+};
+
+Row summarise(const ResultReader& result, const Context& context) {
+  context.warn_of_unconverged(static_cast<u64>(result.file().integer("unconverged")));
+  return result.summary();
+}
+
+class RunWithFile {
+ public:
+  RunWithFile(const Case& setup, const RunOptions& options, Context& context, Earlier earlier)
+      : setup_(setup),
+        options_(options),
+        context_(context),
+        simulation_(setup, context, [this](const Frame& frame) { writer_.write(frame); }),
+        writer_(options.output, setup, context.engine(), earlier.has_result) {
+    if (!earlier.checkpoint) return;
+    bookmark_ = earlier.checkpoint->bookmark;
+    earlier_seconds_ = bookmark_.seconds;
+    simulation_.solver().restore(std::move(earlier.checkpoint->state),
+                                 earlier.checkpoint->solutions);
+    simulation_.closure().restore(bookmark_.closure);
+    context.engine().start(bookmark_.ledger);
+    context.observer.note(fmt::format("resuming at t = {:g}", simulation_.solver().state().time));
+  }
+
+  void solve() {
+    Stopwatch unsaved;
+    try {
+      simulation_.run([&] {
+        bookmark_ = {context_.engine().ledger(), simulation_.closure().save()};
+        if (unsaved.seconds() < options_.checkpoint_every) return;
+        save();
+        unsaved = {};
+      });
+    } catch (const Interrupted&) {
+      save();
+      context_.warn_of_unconverged(bookmark_.ledger.unconverged);
+      throw;
+    } catch (const RunError&) {
+      context_.warn_of_unconverged(context_.engine().ledger().unconverged);
+      throw;
+    }
+    Row totals = simulation_.totals();
+    totals.add("seconds", seconds());
+    writer_.finish(simulation_.solver().state().frames, simulation_.closure().rows(), totals);
+  }
+
+ private:
+  [[nodiscard]] double seconds() const { return earlier_seconds_ + stopwatch_.seconds(); }
+
+  /// The solver's state and the bookmark are those after the last whole step.
+  void save() {
+    const Solver& solver = simulation_.solver();
+    if (solver.state().frames == 0) return;
+    bookmark_.seconds = seconds();
+    sync_file(options_.output);
+    write_checkpoint(beside(options_.output, ".checkpoint"), setup_, solver.state(), bookmark_,
+                     [&](std::size_t number) { return solver.solution(number); });
+  }
+
+  Stopwatch stopwatch_;
+  const Case& setup_;
+  const RunOptions& options_;
+  Context& context_;
+  Simulation simulation_;
+  ResultWriter writer_;
+  Bookmark bookmark_;
+  double earlier_seconds_ = 0;
+};
+
+}  // namespace
+
+Row run_to_file(const Case& setup, const RunOptions& given, Context& context) {
+  RunOptions options = given;
+  const fs::path& output = options.output = output_path(given.output, setup.inputs);
+  const fs::path checkpoint = beside(output, ".checkpoint");
+  const OutputLock lock(output);
+  Earlier earlier;
+  if (fs::exists(output) && options.resume) {
+    const ResultReader result(output);
+    require_same_case(result.file(), setup, output);
+    if (result.complete()) {
+      context.observer.note(output.string() + " is already complete");
+      fs::remove(checkpoint);
+      return summarise(result, context);
+    }
+    earlier.has_result = true;
+    if (fs::exists(checkpoint)) earlier.checkpoint = read_checkpoint(checkpoint, setup);
+    if (earlier.checkpoint && earlier.checkpoint->state.frames > result.times().size())
+      earlier.checkpoint.reset();
+  } else if (fs::exists(output) && !options.force) {
+    throw InputError(
+        output.string() +
+        " exists; replace it with --force, continue it with --resume, or choose another with -o");
+  }
+
+  context.engine();  // If it cannot start, no file has been touched.
+  if (!earlier.checkpoint) fs::remove(checkpoint);
+  RunWithFile(setup, options, context, std::move(earlier)).solve();
+  for (const char* suffix : {"", ".partial"}) fs::remove(beside(checkpoint, suffix));
+
+  return summarise(ResultReader(output), context);
+}
+
+}  // namespace fluxwalk

@@ -1,0 +1,126 @@
+#include "src/api/simulation.hpp"
+
+#include <fmt/format.h>
+
+#include "macro/closure/measured_closure.hpp"
+#include "src/models/table.hpp"
+
+namespace fluxwalk {
+namespace {
+
+/// The fields may take this share of a GPU's free memory, since their estimate is not exact, less
+/// what the walkers' buffers and the kernels' stacks need.
+constexpr double usable_share_of_gpu = 0.85;
+constexpr double gpu_bytes_for_walkers = 5e8;
+
+Placing place_and_tell(const Case& setup, Context& context) {
+  Engine& engine = context.engine();
+  const auto free_bytes =
+      engine.on_gpu() ? std::optional(static_cast<double>(engine.devices()[0]->free_bytes()))
+                      : std::nullopt;
+  Placing placing =
+      place_fields(setup, context.options.solver_backend, free_bytes, engine.pool().size());
+  if (!placing.warning.empty()) context.observer.warning(placing.warning);
+  if (placing.on_gpu) {
+    context.observer.note(fmt::format("the fields are on the GPU, and take about {}",
+                                      format_bytes(RunMemory(setup).fields.bytes(placing.layout))));
+  }
+  return placing;
+}
+
+std::unique_ptr<Closure> make_closure(const Case& setup, Engine& engine, const Executor& executor,
+                                      const Mesh& mesh) {
+  if (auto own = setup.walkers[0]->own_closure(setup, engine, executor, mesh)) return own;
+  MeasuredClosure::Description description{
+      {}, setup.cell_walkers, {}, setup.sampling, setup.tabulated};
+  for (const auto& walkers : setup.walkers) description.materials.push_back(walkers->material);
+  for (const ModelKind* kind : all_models()) {
+    std::vector<const Model*> variants;
+    std::vector<std::size_t> numbers;
+    for (std::size_t number = 0; number < setup.walkers.size(); ++number) {
+      if (setup.walkers[number]->kind != kind) continue;
+      variants.push_back(setup.walkers[number].get());
+      numbers.push_back(number);
+    }
+    if (!variants.empty()) description.models.push_back({kind->make_sampler(variants), numbers});
+  }
+  return std::make_unique<MeasuredClosure>(engine, executor, mesh, std::move(description));
+}
+
+}  // namespace
+
+Placing place_fields(const Case& setup, const std::string& wish, std::optional<double> gpu_bytes,
+                     std::size_t threads) {
+  const RunMemory memory(setup);
+  Placing on_host{false, memory.host_layout(threads), ""};
+  if (!gpu_bytes || wish == "cpu" || (wish == "auto" && !gains_from_gpu(setup.problem)))
+    return on_host;
+
+  const std::optional<Layout> layout = gpu_layout(
+      setup.problem, memory.fields, usable_share_of_gpu * *gpu_bytes - gpu_bytes_for_walkers);
+  if (!layout) {
+    const std::string cause =
+        fmt::format("the fields need about {} and the GPU has {} free",
+                    format_bytes(memory.fields.bytes({})), format_bytes(*gpu_bytes));
+    if (wish == "cuda")
+      throw InputError(cause + "; lower grid.cells or sampling.replicas, or solve on the host");
+    on_host.warning = cause + ", so they are solved on the host; the walkers stay on the GPU";
+    return on_host;
+  }
+  const bool cramped =
+      layout->batch < gpu_layout(setup.problem, memory.fields, infinity).value_or(*layout).batch;
+  return {true, *layout,
+          cramped
+              ? fmt::format(
+                    "the GPU has only {} free, so the replicas are solved in turn, {} at a time",
+                    format_bytes(*gpu_bytes), layout->batch)
+              : ""};
+}
+
+Simulation::Simulation(const Case& setup, Context& context,
+                       std::function<void(const Frame&)> deliver)
+    : setup_(setup),
+      context_(context),
+      engine_(context.engine()),
+      placing_(place_and_tell(setup, context)),
+      executor_(placing_.on_gpu ? engine_.gpu_executor() : engine_.host_executor()),
+      mesh_(executor_, setup.problem.grid, setup.problem.periodic_axes()),
+      closure_(make_closure(setup, engine_, executor_, mesh_)),
+      system_(executor_, setup.problem, mesh_, {closure_.get()}),
+      solver_(system_, placing_.layout, {std::move(deliver), [&context](const std::string& text) {
+                                           context.observer.warning(text);
+                                         }}) {
+  engine_.start({{setup.seed}});
+}
+
+void Simulation::run(const std::function<void()>& after_step) {
+  const double end = setup_.problem.schedule.frames.back();
+  std::atomic<double> time = solver_.state().time;
+  const std::shared_ptr<void> watching = context_.observer.watch([&]() -> Progress {
+    const auto steps = static_cast<double>(engine_.steps());
+    if (time > 0) return {time / end, fmt::format("t = {:.4g}", time.load()), steps};
+    const double measured = engine_.measured_fraction;
+    if (end == 0 && measured == 1) return {0, "solving", steps};
+    return {end > 0 ? 0 : measured, fmt::format("measuring ({:.0f}%)", 100 * measured), steps};
+  });
+  while (!solver_.finished()) {
+    context_.stop.check();
+    solver_.advance();
+    time = solver_.state().time;
+    if (after_step) after_step();
+  }
+}
+
+Row Simulation::totals() const {
+  const SolverState& state = solver_.state();
+  const Ledger ledger = engine_.ledger();
+  const auto count = [](u64 number) { return static_cast<std::int64_t>(number); };
+  return {{{"stopped", count(state.stopped ? 1 : 0)},
+           {"unconverged", count(ledger.unconverged)},
+           {"walker_steps", count(ledger.steps)},
+           {"time_steps", count(state.steps)},
+           {"solver_iterations", count(state.iterations)},
+           {"solver_backend", std::string(placing_.on_gpu ? "cuda" : "cpu")}}};
+}
+
+}  // namespace fluxwalk

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "macro/time/solver.hpp"
+#include "src/api/context.hpp"
+#include "src/input/run_memory.hpp"
+
+namespace fluxwalk {
+
+/// Where a run keeps its fields, and how it shares out its solutions.
+struct Placing {
+  bool on_gpu = false;
+  Layout layout;
+  std::string warning;  ///< if the GPU's memory has forced a slower way
+};
+
+/// `gpu_bytes` are those free on the GPU, if the walkers have one. `wish` is "auto", "cuda" or
+/// "cpu".
+Placing place_fields(const Case& setup, const std::string& wish, std::optional<double> gpu_bytes,
+                     std::size_t threads);
+
+/// A case with its mesh, its closure and its solver, ready to run.
+class Simulation {
+ public:
+  /// Seeds the context's engine. The case and the context must outlive this.
+  Simulation(const Case& setup, Context& context, std::function<void(const Frame&)> deliver);
+
+  /// Runs to the end, and calls `after_step` whenever the state is one that could be saved.
+  void run(const std::function<void()>& after_step = {});
+
+  /// The root attributes that describe the work, apart from its `seconds`.
+  [[nodiscard]] Row totals() const;
+
+  [[nodiscard]] Solver& solver() { return solver_; }
+  [[nodiscard]] Closure& closure() { return *closure_; }
+
+ private:
+  const Case& setup_;
+  Context& context_;
+  Engine& engine_;
+  Placing placing_;
+  Executor executor_;
+  Mesh mesh_;
+  std::unique_ptr<Closure> closure_;
+  System system_;
+  Solver solver_;
+};
+
+}  // namespace fluxwalk

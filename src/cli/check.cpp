@@ -1,0 +1,46 @@
+#include <fmt/format.h>
+
+#include <iostream>
+
+#include "src/api/cost.hpp"
+#include "src/cli/commands.hpp"
+#include "src/cli/console.hpp"
+#include "src/input/diagnostics.hpp"
+#include "src/sweep/plan.hpp"
+
+namespace fluxwalk {
+
+int check_command(const Arguments& arguments, Context& context) {
+  const Document document = load_document(arguments.input, arguments.settings);
+  std::string sweep;
+  Case setup;
+  if (document.root.find("sweep") != nullptr) {
+    const SweepSurvey survey = SweepPlan(document).validate(context.input);
+    sweep = fmt::format("# sweep: all {} points are valid\n", survey.fingerprints.size());
+    setup = survey.first;
+  }
+  try {
+    setup = read_case(document, context.input);
+  } catch (const InputError&) {
+    if (sweep.empty()) throw;
+    sweep += "# The file is not a valid run without its sweep, so this shows the first point.\n";
+  }
+  const RunCost cost = estimate_cost(setup, context.options.thread_count());
+  std::cout << fmt::format("# memory: about {}; result file: {}\n", format_bytes(cost.memory),
+                           format_bytes(cost.result_bytes))
+            << fmt::format("# work: at least {:.0f} time steps, and roughly {:.1g} walker steps\n",
+                           cost.fewest_time_steps, cost.walker_steps);
+  if (cost.walking_seconds > 0) {
+    std::cout << fmt::format("# time: at least {} of walking on this CPU\n",
+                             format_duration(cost.walking_seconds));
+  }
+  std::cout << sweep;
+  for (const Diagnostic& diagnostic : diagnose(setup)) {
+    std::cout << "# " << diagnostic.text << '\n';
+    if (diagnostic.is_warning) context.observer.warning(diagnostic.text);
+  }
+  std::cout << '\n' << setup.parameters;
+  return 0;
+}
+
+}  // namespace fluxwalk

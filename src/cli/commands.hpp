@@ -1,0 +1,62 @@
+#pragma once
+// The commands: each turns its arguments into a call of the API, and prints the answer. It returns
+// the exit status, or throws.
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "src/api/measure.hpp"
+#include "src/io/rows.hpp"
+
+namespace fluxwalk {
+
+/// The command line. Each command reads the members that it has options for.
+struct Arguments {
+  std::string input;  ///< the case or the result
+  std::string output;
+  std::vector<std::string> settings;
+  BackendOptions backend;
+  Format format = Format::text;
+  bool quiet = false;
+  bool force = false;
+  bool resume = false;
+  bool series = false;
+  double checkpoint_every = 60;
+  std::size_t workers = 0;
+
+  std::string concentrations;
+  std::string gradient = "1";
+  std::vector<std::string> axes;
+
+  std::vector<std::string> images;
+  std::vector<std::string> phases;
+  std::map<std::string, std::string>
+      keys;  ///< options that mean what a key of a parameter file does
+
+  std::vector<std::size_t> shape{64, 64, 64};
+  double radius = 6;
+  double porosity = 0.45;
+  std::uint64_t seed = 1;
+
+  /// Of `axes`, with 0 for x.
+  [[nodiscard]] std::vector<std::size_t> axis_numbers() const;
+};
+
+int run_command(const Arguments& arguments, Context& context);
+int flux_command(const Arguments& arguments, Context& context);
+int tortuosity_command(const Arguments& arguments, Context& context);
+int sweep_command(const Arguments& arguments, Context& context);
+int worker_command(const Arguments& arguments, Context& context);
+int check_command(const Arguments& arguments, Context& context);
+int plot_command(const Arguments& arguments, Context& context);
+int export_command(const Arguments& arguments, Context& context);
+int pack_command(const Arguments& arguments, Context& context);
+int doctor_command(const Arguments& arguments, Context& context);
+int bench_command(const Arguments& arguments, Context& context);
+
+/// Prints the results of a measuring command as JSON or CSV, or else prints `text`.
+void print_measurements(Format format, const Engine& engine, const Measurements& measured,
+                        const std::string& text);
+
+}  // namespace fluxwalk

@@ -1,0 +1,42 @@
+#include <fmt/format.h>
+
+#include <csignal>
+#include <iostream>
+
+#include "base/error.hpp"
+#include "base/stop_token.hpp"
+#include "src/cli/command_line.hpp"
+#include "src/cli/console.hpp"
+
+namespace {
+
+/// The signal that has asked for a stop. A handler can reach nothing but a global.
+std::atomic<int> stop_signal{0};
+
+}  // namespace
+
+int main(int count, char** words) {
+  using namespace fluxwalk;
+  for (const int signal : {SIGTERM, SIGINT, SIGUSR1})
+    std::signal(signal, [](int number) { stop_signal = number; });
+  std::signal(SIGXFSZ, SIG_IGN);  // A file that may not grow is reported like a full disk.
+  Console console;
+  try {
+    const int status = obey_command_line(count, words, console, StopToken(stop_signal));
+    if (!std::cout.flush())
+      throw RunError("cannot write the output: " + std::generic_category().message(errno));
+    return status;
+  } catch (const Interrupted& interrupt) {
+    console.warning(fmt::format(
+        "{}; a run continues with --resume, and a sweep by running it again", interrupt.what()));
+    return 128 + interrupt.signal;
+  } catch (const InputError& error) {
+    console.failure(error.what());
+    return 2;
+  } catch (const std::bad_alloc&) {
+    console.failure("out of memory; lower grid.cells or sampling.replicas, or crop the image");
+  } catch (const std::exception& error) {
+    console.failure(error.what());
+  }
+  return 1;
+}

@@ -1,0 +1,57 @@
+#include <fmt/format.h>
+
+#include <iostream>
+
+#include "src/api/run.hpp"
+#include "src/api/run_to_file.hpp"
+#include "src/cli/commands.hpp"
+#include "src/cli/console.hpp"
+
+namespace fluxwalk {
+namespace {
+
+std::string describe_result(const Case& setup, const std::string& output, const Row& summary) {
+  std::vector<std::string> shown{"amount", "concentration_min", "concentration_mean",
+                                 "concentration_max"};
+  for (std::size_t side = 0; side < side_names.size(); ++side) {
+    const Side::Kind kind = setup.species().sides[side].kind;
+    if (kind == Side::Kind::flux || kind == Side::Kind::transfer)
+      shown.push_back(fmt::format("surface_{}", side_names[side]));
+    if (kind != Side::Kind::closed) shown.push_back(fmt::format("inflow_{}", side_names[side]));
+  }
+  if (!setup.species().source.is_zero() && !setup.problem.schedule.steady)
+    shown.emplace_back("produced");
+  std::vector<std::vector<std::string>> lines;
+  lines.reserve(shown.size());
+  for (const std::string& name : shown) {
+    lines.push_back({"  " + name, with_error(summary.number(name), summary.number(name + "_error")),
+                     unit_of(name, setup)});
+  }
+  const std::string state =
+      setup.problem.schedule.steady
+          ? "steady state"
+          : fmt::format("{} at t = {:.7g}",
+                        summary.number("stopped") != 0 ? "stopped by time.stop" : "complete",
+                        summary.number("time"));
+  return fmt::format(
+      "{}: {}\n{}{:.3g} walker steps in {}; errors are one standard error of the sampling\n",
+      output, state, align(lines), summary.number("walker_steps"),
+      format_duration(summary.number("seconds")));
+}
+
+}  // namespace
+
+int run_command(const Arguments& arguments, Context& context) {
+  context.start_engine_early();
+  const Case setup = read_case(load_document(arguments.input, arguments.settings), context.input);
+  report_diagnostics(setup, context.observer);
+  const std::string output = arguments.output.empty()
+                                 ? std::filesystem::path(arguments.input).stem().string() + ".h5"
+                                 : arguments.output;
+  const Row summary = run_to_file(
+      setup, {output, arguments.force, arguments.resume, arguments.checkpoint_every}, context);
+  std::cout << describe_result(setup, output, summary);
+  return 0;
+}
+
+}  // namespace fluxwalk

@@ -1,0 +1,206 @@
+#include "src/io/result_arrays.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace fluxwalk {
+namespace {
+
+std::string bracketed(const std::string& unit) {
+  return unit.find_first_of(" */^-.") == std::string::npos ? unit : fmt::format("({})", unit);
+}
+
+/// concentration^`matter` length^`space` / time^`per_time`
+std::string compose(const Units& units, bool matter, std::size_t space, bool per_time) {
+  if ((matter && units.concentration.empty()) || units.length.empty() ||
+      (per_time && units.time.empty()))
+    return "";
+  return (matter ? bracketed(units.concentration) + "*" : "") + bracketed(units.length) +
+         (space > 1 ? fmt::format("^{}", space) : "") +
+         (per_time ? fmt::format("/{}", bracketed(units.time)) : "");
+}
+
+NamedArray axis_of(const std::string& name, std::vector<double> values) {
+  return {name, {name}, std::move(values)};
+}
+
+NamedArray counting_axis(const std::string& name, std::size_t count) {
+  NamedArray axis{name, {name}, std::vector<double>(count), true};
+  std::iota(axis.values.begin(), axis.values.end(), 0);
+  return axis;
+}
+
+std::vector<NamedArray> with_units(std::vector<NamedArray> arrays, const Case& setup) {
+  for (NamedArray& array : arrays)
+    array.units = unit_of(array.name.substr(array.name.find('/') + 1), setup);
+  return arrays;
+}
+
+/// The axes of a field, slowest first. Along `face_axis`, if it is one, values sit on faces.
+std::vector<std::string> field_axes(const Grid& grid, bool timed, std::size_t face_axis = 3) {
+  std::vector<std::string> axes(timed ? 1 : 0, "time");
+  for (std::size_t axis = grid.dimensions; axis-- > 0;)
+    axes.push_back(std::string(axis_names[axis]) + (axis == face_axis ? "_face" : ""));
+  return axes;
+}
+
+}  // namespace
+
+std::string unit_of(const std::string& dataset, const Case& setup) {
+  const Units& units = setup.units;
+  const Grid& grid = setup.problem.grid;
+  const std::size_t space =
+      grid.geometry == Geometry::spherical
+          ? 3
+          : grid.dimensions + (grid.geometry == Geometry::cylindrical ? 1 : 0);
+  const std::string quantity = dataset.substr(0, dataset.find('_'));
+  if (quantity == "time") return units.time;
+  if (quantity.size() == 1) return units.length;
+  if (quantity == "concentration" || quantity == "surface") return units.concentration;
+  if (quantity == "flux") return compose(units, true, 1, true);
+  if (quantity == "inflow") return compose(units, true, space, true);
+  if (quantity == "amount" || quantity == "entered" || quantity == "produced")
+    return compose(units, true, space, false);
+  const bool relative =
+      std::any_of(setup.walkers.begin(), setup.walkers.end(),
+                  [](const auto& walkers) { return walkers->material.diffusivity.varies(); });
+  if (relative && (quantity == "diffusivity" || quantity == "mobility"))
+    return "relative to a diffusivity that is a formula";
+  if (quantity == "diffusivity" || quantity == "mobility")
+    return compose(units, quantity == "mobility", 2, true);
+  return quantity == "porosity" ? "1" : "";
+}
+
+std::vector<NamedArray> fixed_arrays(const Case& setup, const std::vector<double>& times) {
+  const Grid& grid = setup.problem.grid;
+  std::vector arrays{counting_axis("replicas/replica", setup.sampling.replicas),
+                     axis_of("time", times), axis_of("replicas/time", times)};
+  for (std::size_t axis = 0; axis < grid.dimensions; ++axis) {
+    std::vector<double> centres;
+    std::vector<double> faces{grid.face(axis, 0)};
+    for (std::size_t i = 0; i < grid.cells[axis]; ++i) {
+      centres.push_back(grid.centre(axis, i));
+      faces.push_back(grid.face(axis, i + 1));
+    }
+    arrays.push_back(axis_of(std::string(axis_names[axis]), std::move(centres)));
+    arrays.push_back(axis_of(fmt::format("{}_face", axis_names[axis]), std::move(faces)));
+  }
+  arrays.push_back({"porosity", field_axes(grid, false), setup.species().porosity});
+  return with_units(std::move(arrays), setup);
+}
+
+std::vector<NamedArray> framed_arrays(const Case& setup) {
+  const Grid& grid = setup.problem.grid;
+  std::vector<NamedArray> arrays;
+  const auto add_measured = [&](const std::string& name, const std::vector<std::string>& axes) {
+    arrays.insert(arrays.end(), {{name, axes}, {name + "_error", axes}});
+  };
+  add_measured("concentration", field_axes(grid, true));
+  for (std::size_t axis = 0; axis < grid.dimensions; ++axis)
+    add_measured(fmt::format("flux_{}", axis_names[axis]), field_axes(grid, true, axis));
+  for (const std::string& name : series_names()) add_measured(name, {"time"});
+  for (const std::string& name : series_names())
+    arrays.push_back({"replicas/" + name, {"replicas/replica", "replicas/time"}});
+  return with_units(std::move(arrays), setup);
+}
+
+void for_each_array_of(const Frame& frame,
+                       const std::function<void(std::size_t, std::span<const double>)>& take) {
+  expect(frame.species.size() == 1, "a result has one species");
+  const auto& [concentration, fluxes, series, replicas] = frame.species[0];
+  std::size_t array = 0;
+  const auto take_measured = [&](const Measured& measured, std::size_t first, std::size_t count) {
+    take(array++, std::span(measured.value).subspan(first, count));
+    take(array++, std::span(measured.error).subspan(first, count));
+  };
+  take_measured(concentration, 0, std::dynamic_extent);
+  for (const Measured& flux : fluxes) take_measured(flux, 0, std::dynamic_extent);
+  for (std::size_t i = 0; i < series.value.size(); ++i) take_measured(series, i, 1);
+  std::vector<double> values(replicas.size());
+  for (std::size_t i = 0; i < series.value.size(); ++i) {
+    for (std::size_t replica = 0; replica < values.size(); ++replica)
+      values[replica] = replicas[replica][i];
+    take(array++, values);
+  }
+}
+
+std::vector<NamedArray> closure_arrays(const Case& setup, const std::vector<ClosureRow>& rows) {
+  if (rows.empty()) return {};
+  std::vector arrays{counting_axis("closure/row", rows.size()),
+                     counting_axis("closure/replica", setup.sampling.replicas)};
+  const auto add_column = [&](const std::string& name, bool whole_numbers, const auto& value_of) {
+    arrays.push_back({"closure/" + name, {"closure/row"}, {}, whole_numbers});
+    for (const ClosureRow& row : rows)
+      arrays.back().values.push_back(static_cast<double>(value_of(row)));
+  };
+  add_column("region", true, std::mem_fn(&ClosureRow::region));
+  add_column("axis", true, std::mem_fn(&ClosureRow::axis));
+  add_column("concentration", false, std::mem_fn(&ClosureRow::concentration));
+  const auto add_measured = [&](const std::string& name,
+                                std::vector<double> ClosureRow::*solutions) {
+    NamedArray replicas{"closure/" + name + "_replicas", {"closure/row", "closure/replica"}};
+    add_column(name, false, [&](const ClosureRow& row) { return (row.*solutions)[0]; });
+    add_column(name + "_error", false, [&](const ClosureRow& row) {
+      Spread spread;
+      for (const double value : std::span(row.*solutions).subspan(1)) {
+        spread.add(value);
+        replicas.values.push_back(value);
+      }
+      return spread.error();
+    });
+    arrays.push_back(std::move(replicas));
+  };
+  add_measured("diffusivity", &ClosureRow::diffusivity);
+  add_measured("mobility", &ClosureRow::mobility);
+  return with_units(std::move(arrays), setup);
+}
+
+Row case_attributes(const Case& setup) {
+  return {{{"format_version", result_format},
+           {"parameters", setup.parameters},
+           {"checksums", setup.checksums},
+           {"geometry", geometry_name(setup.problem.grid.geometry)},
+           {"seed", static_cast<std::int64_t>(setup.seed)},
+           {"replicas", std::int64_t{setup.sampling.replicas}}}};
+}
+
+Row engine_attributes(const Engine& engine) {
+  return {{{"version", std::string(FLUXWALK_VERSION)},
+           {"backend", engine.backend()},
+           {"device", engine.description()}}};
+}
+
+std::vector<std::string> series_columns() {
+  std::vector<std::string> columns;
+  for (const std::string& name : series_names())
+    columns.insert(columns.end(), {name, name + "_error"});
+  return columns;
+}
+
+Row summary_row(const std::function<Cell(const std::string&)>& attribute,
+                const std::function<Cell(const std::string&)>& last_value) {
+  Row row;
+  for (const char* name : {"stopped", "unconverged", "walker_steps", "seconds"})
+    row.add(name, attribute(name));
+  row.add("time", last_value("time"));
+  for (const std::string& name : series_columns()) row.add(name, last_value(name));
+  return row;
+}
+
+Row empty_summary() {
+  const auto nothing = [](const std::string& /*name*/) { return Cell(); };
+  return summary_row(nothing, nothing);
+}
+
+double result_bytes(const Problem& problem) {
+  std::size_t per_frame =
+      2 * problem.grid.cell_count() + series_names().size() * (2 + problem.replicas);
+  for (std::size_t axis = 0; axis < problem.grid.dimensions; ++axis)
+    per_frame += 2 * problem.grid.face_count(axis);
+  return 1e5 + 8 * static_cast<double>(per_frame * problem.schedule.frames.size() +
+                                       problem.grid.cell_count());
+}
+
+}  // namespace fluxwalk

@@ -1,0 +1,121 @@
+#pragma once
+// What the program needs to know of a model. Each model has a file here with its keys, limits, cost
+// and columns, and a line in table.cpp. Nothing else names one.
+
+#include <filesystem>
+#include <memory>
+
+#include "kernels/baseline/benchmarks.hpp"
+#include "macro/closure/closure.hpp"
+#include "macro/closure/sampler.hpp"
+#include "src/input/section.hpp"
+#include "src/io/rows.hpp"
+
+namespace fluxwalk {
+
+struct Case;
+class ImageCache;
+class Mesh;
+class Model;
+
+/// What `flux` asks: the flux at each of some concentrations, under one gradient.
+struct FluxQuestion {
+  std::vector<double> concentrations;
+  std::vector<double> base_diffusivities;  ///< at each
+  double gradient;
+  std::size_t axis;
+  Sampling sampling;
+
+  /// The columns that all models have.
+  [[nodiscard]] Row row(std::size_t i, const Estimate& flux, const Estimate& diffusivity) const;
+};
+
+/// A brief measurement whose true value is known.
+struct KnownAnswer {
+  std::string walkers;
+  Estimate estimate;
+  double truth;
+};
+
+/// A line of the table of models. No member has a default, so none can be forgotten.
+struct ModelKind {
+  std::string_view name;
+  std::span<const Key> keys;  ///< those that not all models have
+  /// `dimensions` are the grid's, or 0 if there is none. Mistakes go to the section.
+  std::shared_ptr<Model> (&read)(const Section& section, std::size_t dimensions,
+                                 ImageCache& images);
+  /// One sampler for all of a case's walkers of this kind, which are its variants.
+  std::shared_ptr<Sampler> (&make_sampler)(std::span<const Model* const> variants);
+  std::vector<KnownAnswer> (&self_test)(Engine& engine, const Sampling& sampling);
+  /// Each measurement lasts about `seconds`.
+  std::vector<Benchmark> (&benchmark)(Engine& engine, double seconds);
+};
+
+/// A `[walkers]` table that has been read.
+class Model {
+ public:
+  struct Cost {
+    double steps_per_estimate;
+    /// The estimates that a tabulated run makes; 0 for one along each axis.
+    double estimates_per_table = 0;
+    /// The memory of a concurrent run, for each face and solution.
+    double bytes_per_box = 250;
+    /// Whether the diffusivity is the base one, which then limits explicit steps.
+    bool diffusivity_is_known = false;
+  };
+
+  struct InputFile {
+    std::string key;
+    std::filesystem::path path;
+    std::uint32_t checksum;
+  };
+
+  Model() = default;
+  Model(const Model&) = delete;
+  Model& operator=(const Model&) = delete;
+  virtual ~Model() = default;
+
+  [[nodiscard]] virtual Cost cost(const Sampling& sampling) const = 0;
+
+  /// The walker steps that this CPU takes in a second; 0 if a short trial cannot tell.
+  [[nodiscard]] virtual double steps_per_second(std::size_t /*threads*/) const { return 0; }
+
+  // These are its defaults and its limits.
+  [[nodiscard]] virtual bool prefers_concurrent_coupling() const { return false; }
+  [[nodiscard]] virtual bool prefers_explicit_steps() const { return false; }
+  /// Why it cannot share a grid with other walkers; empty if it can.
+  [[nodiscard]] virtual std::string obstacle_to_regions() const { return ""; }
+  /// Complains, to the file's `root`, of whatever in the case it cannot run with.
+  virtual void check_run(const Section& /*root*/, const Case& /*setup*/, bool /*has_grid*/) const {}
+  /// Why it cannot answer the question; empty if it can.
+  [[nodiscard]] virtual std::string obstacle_to_flux(const FluxQuestion& /*question*/) const {
+    return "";
+  }
+
+  /// A row for each concentration. By default the sampler's coefficients go into the flux law.
+  [[nodiscard]] virtual std::vector<Row> measure_flux(Engine& engine,
+                                                      const FluxQuestion& question) const;
+
+  /// For a model whose boxes give fluxes themselves. By default the sampler serves, and this is
+  /// null.
+  [[nodiscard]] virtual std::unique_ptr<Closure> own_closure(const Case& /*setup*/,
+                                                             Engine& /*engine*/,
+                                                             const Executor& /*executor*/,
+                                                             const Mesh& /*mesh*/) const {
+    return nullptr;
+  }
+
+  const ModelKind* kind = nullptr;  ///< null only after a mistake in the file
+  Material material;
+  double porosity = 1;
+  std::vector<InputFile> inputs;
+
+ protected:
+  /// What the default `measure_flux` adds to row `i`.
+  [[nodiscard]] virtual Row own_columns(const FluxQuestion& /*question*/, std::size_t /*i*/,
+                                        const Measurement& /*measured*/) const {
+    return {};
+  }
+};
+
+}  // namespace fluxwalk

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "src/sweep/outcome.hpp"
+
+namespace fluxwalk {
+
+/// Works on one point at a time. Destroying it stops the work, and waits for the checkpoint.
+class SweepWorker {
+ public:
+  SweepWorker() = default;
+  SweepWorker(const SweepWorker&) = delete;
+  SweepWorker& operator=(const SweepWorker&) = delete;
+  virtual ~SweepWorker() = default;
+
+  virtual void start(const Row& task) = 0;
+
+  /// The outcome, once there is one. Its `status` is "complete", "failed", "died" if the worker
+  /// was lost, or "interrupted" with a `signal` if the whole sweep should stop. `gpu_fault` is
+  /// true if the point has failed with a `GpuError`.
+  virtual std::optional<Row> poll() = 0;
+
+  /// Asks the work to stop, without waiting.
+  virtual void stop() {}
+
+  /// Becomes readable when `poll` has news; -1 if there is no such thing.
+  [[nodiscard]] virtual int descriptor() const { return -1; }
+};
+
+/// Sleeps until one of the workers may have news, or a signal comes.
+void wait_for(const std::vector<const SweepWorker*>& workers);
+
+/// A child process of this same program, started when needed and again after it dies.
+class WorkerProcess : public SweepWorker {
+ public:
+  explicit WorkerProcess(std::vector<std::string> arguments) : arguments_(std::move(arguments)) {}
+  ~WorkerProcess() override { retire(); }
+
+  void start(const Row& task) override;
+  std::optional<Row> poll() override;
+  void stop() override;
+  [[nodiscard]] int descriptor() const override { return socket_; }
+
+ private:
+  void spawn();
+  /// Returns the status with which it ended.
+  int retire();
+
+  std::vector<std::string> arguments_;
+  pid_t process_ = -1;
+  int socket_ = -1;
+  std::string received_;
+};
+
+}  // namespace fluxwalk
