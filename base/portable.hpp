@@ -23,6 +23,13 @@
 #define FLUXWALK_UNROLL _Pragma("GCC unroll 32")
 #endif
 
+// A GPU thread waits for each load in turn, unless a loop of unknown length is partly unrolled.
+#ifdef __CUDA_ARCH__
+#define FLUXWALK_OVERLAP_LOADS _Pragma("unroll 8")
+#else
+#define FLUXWALK_OVERLAP_LOADS
+#endif
+
 #if defined(__clang__) || defined(__CUDACC__)
 #define FLUXWALK_INDEPENDENT_ITERATIONS
 #else

@@ -52,10 +52,12 @@ class Interpreter {
   FLUXWALK_OUTLINE void run() {
     for (u32 i = 0; i < program_.length; ++i) {
       const Instruction instruction = program_.instructions[i];
-      const Pack a = load(instruction.operands[0]);
-      const Pack b = load(instruction.operands[1]);
-      Pack result;
+      std::array<Pack, 3> spread;  // room for operands that are uniform
+      const Pack& a = operand(instruction.operands[0], spread[0]);
+      const Pack& b = operand(instruction.operands[1], spread[1]);
+      Pack& result = registers_[instruction.result];
       const auto each_lane = [&](auto value) {
+        FLUXWALK_INDEPENDENT_ITERATIONS
         for (u32 lane = 0; lane < Width; ++lane) result[lane] = value(lane);
       };
       // Arithmetic is spelt out so that it becomes vector instructions.
@@ -69,16 +71,16 @@ class Interpreter {
         case Operation::sqrt: each_lane([&](u32 lane) { return std::sqrt(a[lane]); }); break;
         // clang-format on
         default:
-          const Pack c = load(instruction.operands[2]);
+          const Pack& c = operand(instruction.operands[2], spread[2]);
           each_lane(
               [&](u32 lane) { return apply(instruction.operation, a[lane], b[lane], c[lane]); });
       }
-      registers_[instruction.result] = result;
     }
   }
 
   [[nodiscard]] FLUXWALK_INLINE Pack output(u32 formula) const {
-    return load(program_.outputs[formula]);
+    Pack spread;
+    return operand(program_.outputs[formula], spread);
   }
 
  private:
@@ -88,9 +90,9 @@ class Interpreter {
     return pack;
   }
 
-  [[nodiscard]] FLUXWALK_INLINE Pack load(u32 operand) const {
-    return operand < most_registers ? registers_[operand]
-                                    : filled(program_.uniforms[operand - most_registers]);
+  FLUXWALK_INLINE const Pack& operand(u32 number, Pack& spread) const {
+    return number < most_registers ? registers_[number]
+                                   : spread = filled(program_.uniforms[number - most_registers]);
   }
 
   ProgramView program_;

@@ -14,6 +14,7 @@ struct Aggregates {
 
   template <class Visit>
   FLUXWALK_INLINE void for_each_child(u32 node, Visit visit) const {
+    FLUXWALK_OVERLAP_LOADS
     for (u32 place = 0; place < places; ++place) {
       const u32 child = children[std::size_t{node} * places + place];
       if (child != no_node) visit(child);

@@ -82,10 +82,9 @@ struct Product {
   Rows<double> product;
 
   template <class Topology>
-  FLUXWALK_INLINE void operator()(const Matrix<Topology>& matrix, u32 member, u32 node) const {
-    for (u32 species = 0; species < matrix.species; ++species) {
-      product[member][matrix.at(species, node)] = matrix.product(member, species, node, x[member]);
-    }
+  FLUXWALK_INLINE void operator()(const Matrix<Topology>& matrix, u32 member, u32 species,
+                                  u32 node) const {
+    product[member][matrix.at(species, node)] = matrix.product(member, species, node, x[member]);
   }
 };
 
@@ -96,11 +95,10 @@ struct Residual {
   Rows<double> residual;
 
   template <class Topology>
-  FLUXWALK_INLINE void operator()(const Matrix<Topology>& matrix, u32 member, u32 node) const {
-    for (u32 species = 0; species < matrix.species; ++species) {
-      const std::size_t i = matrix.at(species, node);
-      residual[member][i] = right[member][i] - matrix.product(member, species, node, x[member]);
-    }
+  FLUXWALK_INLINE void operator()(const Matrix<Topology>& matrix, u32 member, u32 species,
+                                  u32 node) const {
+    const std::size_t i = matrix.at(species, node);
+    residual[member][i] = right[member][i] - matrix.product(member, species, node, x[member]);
   }
 };
 
@@ -113,7 +111,8 @@ struct JacobiSweep {
   double weight;
 
   template <class Topology>
-  FLUXWALK_INLINE void operator()(const Matrix<Topology>& matrix, u32 member, u32 node) const {
+  FLUXWALK_INLINE void operator()(const Matrix<Topology>& matrix, u32 member, u32 /*species*/,
+                                  u32 node) const {
     const double residual = right[member][node] - matrix.exchange(member, 0, node, x[member]);
     smoothed[member][node] = x[member][node] + weight * (inverse[member][node] * residual);
   }
@@ -184,11 +183,12 @@ struct ApplyInverse {
   Rows<double> x;
 
   FLUXWALK_INLINE void operator()(u32 member, u32 unknown) const {
-    const double* entry = inverse[member] + unknown;
+    const double* row = inverse[member] + unknown;
     double sum = 0;
-    for (u32 node = 0; node < nodes; ++node) {
-      for (u32 one = 0; one < species; ++one, entry += std::size_t{nodes} * species) {
-        sum += *entry * right[member][one * nodes + node];
+    for (u32 one = 0; one < species; ++one) {
+      FLUXWALK_OVERLAP_LOADS
+      for (u32 node = 0; node < nodes; ++node) {
+        sum += row[(node * species + one) * nodes * species] * right[member][one * nodes + node];
       }
     }
     x[member][unknown % species * nodes + unknown / species] = sum;

@@ -20,6 +20,18 @@ constexpr double most_nodes_kept = 0.7;
 
 }  // namespace
 
+u32 most_nodes_solved_exactly(const StencilMatrix& finest) {
+  // An inverse takes the cube of its size in operations, which is kept to a few for each unknown.
+  constexpr u64 operations_per_unknown = 16;
+  constexpr u32 fewest = 32;
+  constexpr u32 most = 160;
+  const u64 affordable =
+      operations_per_unknown * finest.topology.nodes / (u64{finest.species} * finest.species);
+  u32 nodes = fewest;
+  while (nodes < most && u64{nodes} * nodes * nodes < affordable) ++nodes;
+  return nodes;
+}
+
 void Hierarchy::Network::resize(const Executor& executor, u32 nodes, u32 species) {
   weight.resize(executor, std::size_t{nodes} * species);
   key.resize(executor, nodes);
@@ -56,6 +68,7 @@ void Hierarchy::plan(const Executor& executor, const StencilMatrix& matrix) {
   expect(cells_.key.size() == stencil.nodes, "a hierarchy serves one grid");
   flat_ = std::count(stencil.count.begin(), stencil.count.end(), 1U) > 0;
   worst_measure_ = worst_usual_measure;
+  exact_nodes_ = most_nodes_solved_exactly(matrix);
   levels_.clear();
   for (const Network* network = add_level(executor, matrix, cells_); network != nullptr;) {
     network = add_level(executor, network->matrix, *network);
@@ -66,7 +79,7 @@ template <class Topology>
 Hierarchy::Network* Hierarchy::add_level(const Executor& executor, const Matrix<Topology>& matrix,
                                          const Network& nodes) {
   const u32 fine_count = matrix.topology.nodes;
-  if (fine_count <= most_nodes_solved_exactly) return nullptr;
+  if (fine_count <= exact_nodes_) return nullptr;
   executor.stop().check();
   if (storage_.size() == levels_.size()) storage_.emplace_back();
   LevelStorage& level = storage_[levels_.size()];
@@ -77,7 +90,7 @@ Hierarchy::Network* Hierarchy::add_level(const Executor& executor, const Matrix<
   level.children.assign(executor, {pair_children_.data(), pair_children_.size()});
   const u32 passes = flat_ && levels_.size() < flat_levels_of_four ? 2 : 3;
   u32 places = 2;
-  for (u32 pass = 1; pass < passes && pairs->matrix.topology.nodes > most_nodes_solved_exactly;
+  for (u32 pass = 1; pass < passes && pairs->matrix.topology.nodes > exact_nodes_;
        ++pass, places *= 2) {
     pairs = &pair_up(executor, pairs->matrix, *pairs);
     executor.for_each(one_member, fine_count,

@@ -12,8 +12,9 @@
 
 namespace fluxwalk {
 
-/// A level with no more nodes than this is solved exactly.
-inline constexpr u32 most_nodes_solved_exactly = 32;
+/// A level with no more nodes than this is solved exactly. The coarsest levels are cycled most
+/// often, so a larger grid can afford a larger inverse in their place.
+u32 most_nodes_solved_exactly(const StencilMatrix& finest);
 
 class Hierarchy {
  public:
@@ -64,6 +65,7 @@ class Hierarchy {
 
   std::vector<Level> levels_;
   std::deque<LevelStorage> storage_;
+  u32 exact_nodes_ = 0;
   bool flat_ = false;  ///< whether the grid has only two long axes
   double worst_measure_ = 0;
 

@@ -16,8 +16,8 @@ double quotient(double numerator, double denominator, double otherwise) {
 
 }  // namespace
 
-bool LinearSolver::needs_hierarchy(const Stencil& stencil) {
-  return !is_chain(stencil) && stencil.nodes > most_nodes_solved_exactly;
+bool LinearSolver::needs_hierarchy(const StencilMatrix& matrix) {
+  return !is_chain(matrix.topology) && matrix.topology.nodes > most_nodes_solved_exactly(matrix);
 }
 
 ByMember<LinearReport> LinearSolver::solve(const StencilMatrix& matrix, Members members,

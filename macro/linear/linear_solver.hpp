@@ -34,7 +34,7 @@ class LinearSolver {
       : executor_(executor), multigrid_(executor, hierarchy, members), capacity_(members) {}
 
   /// Whether `solve` needs the hierarchy to have been planned.
-  static bool needs_hierarchy(const Stencil& stencil);
+  static bool needs_hierarchy(const StencilMatrix& matrix);
 
   /// Uses up `right`. No member's result depends on the others.
   ByMember<LinearReport> solve(const StencilMatrix& matrix, Members members, Rows<double> right,

@@ -87,6 +87,7 @@ struct Graph {
   template <bool Exact = false, class Visit>
   FLUXWALK_INLINE void for_each_link(u32 node, Visit visit) const {
     const u32 end = row_start[node + 1];
+    FLUXWALK_OVERLAP_LOADS
     for (u32 entry = row_start[node]; entry < end; ++entry) visit(neighbour[entry], entry, false);
   }
 };
@@ -94,7 +95,8 @@ struct Graph {
 /// `out` * `here` - `in` * `there`, in a form that keeps the digits of a small difference between
 /// large values. Seen from the other end, it is exactly the opposite.
 FLUXWALK_INLINE double net_flow(double out, double in, double here, double there) {
-  return std::min(out, in) * (here - there) + (out - in) * (out > in ? here : there);
+  const double both = out < in ? out : in;
+  return both * (here - there) + (out - both) * here - (in - both) * there;
 }
 
 /// The numbers of a matrix for each member of a batch. Vectors are by species, then by node.
@@ -161,13 +163,16 @@ struct Matrix : MatrixValues {
   }
 };
 
-/// The kernel that calls `work(matrix, member, node)` for each node.
+/// The kernel that calls `work(matrix, member, species, node)` for each species of each node.
 template <class Topology, class Work>
 struct OverNodes {
   Matrix<Topology> matrix;
   Work work;
 
-  FLUXWALK_INLINE void operator()(u32 member, u32 node) const { work(matrix, member, node); }
+  FLUXWALK_INLINE void operator()(u32 member, u32 node) const {
+    if (matrix.species == 1) return work(matrix, member, 0, node);
+    for (u32 species = 0; species < matrix.species; ++species) work(matrix, member, species, node);
+  }
 
   /// These kernels take most of a solve, and nearly all their nodes are inner ones of one species.
   template <class Run>

@@ -38,13 +38,14 @@ void Multigrid::over_nodes(std::size_t level, const Work& work) const {
 }
 
 bool Multigrid::is_exact(std::size_t level) const {
-  return level + 1 == depth_ && levels_[level].nodes <= most_nodes_solved_exactly;
+  return level + 1 == depth_ && levels_[level].nodes <= exact_nodes_;
 }
 
 void Multigrid::set_matrix(const StencilMatrix& matrix, Members members) {
   expect(members.extent() <= capacity_, "the batch fits the multigrid");
   finest_ = matrix;
   members_ = members;
+  exact_nodes_ = most_nodes_solved_exactly(matrix);
   depth_ = 1 + hierarchy_.levels().size();
   if (levels_.size() < depth_) levels_.resize(depth_);
   double nodes_when_last_doubled = matrix.topology.nodes;

@@ -63,6 +63,7 @@ class Multigrid {
   StencilMatrix finest_;
   Members members_;        ///< of the call under way
   std::size_t depth_ = 0;  ///< the levels in use
+  u32 exact_nodes_ = 0;
   std::deque<Level> levels_;
   RowArray dense_network_;
   RowArray dense_inverse_;

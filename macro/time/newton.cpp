@@ -74,7 +74,7 @@ void Newton::linearise(SolutionBatch& batch, Members members, const Stage& stage
 }
 
 void Newton::plan(const Stage& stage, Rows<double> concentration) {
-  if (!LinearSolver::needs_hierarchy(system_.mesh.view().stencil)) return;
+  if (!LinearSolver::needs_hierarchy(matrix())) return;
   SolutionBatch batch(0, 1);
   linearise(batch, one_member, stage, concentration);
   batch.throw_any_failure();
@@ -176,8 +176,7 @@ void Newton::solve(SolutionBatch& batch, const Stage& stage, Rows<double> concen
   for (int iteration = 0; iteration < most_iterations; ++iteration) {
     open = open & batch.active;
     if (open.empty()) return;
-    if (replans && LinearSolver::needs_hierarchy(system_.mesh.view().stencil))
-      hierarchy_.plan(executor_, matrix());
+    if (replans && LinearSolver::needs_hierarchy(matrix())) hierarchy_.plan(executor_, matrix());
     find_change(batch, open, stage);
     apply_change(batch, open, concentration);
     linearise(batch, open & batch.active, stage, concentration);

@@ -61,21 +61,22 @@ Numbers lattice_gas(Engine& engine) {
   return numbers;
 }
 
-struct Model {
+struct PinnedModel {
   Numbers (*measure)(Engine&);
   std::uint32_t known_checksum;
   u64 known_steps;
 };
 
-const std::map<std::string, Model> models{{"colour", {colour, 405790858, 14246400}},
-                                          {"analog", {analog, 735790937, 329761}},
-                                          {"porous", {porous, 502206689, 2400132}},
-                                          {"lattice_gas", {lattice_gas, 1049887502, 1294336}}};
+const std::map<std::string, PinnedModel> models{
+    {"colour", {colour, 405790858, 14246400}},
+    {"analog", {analog, 735790937, 329761}},
+    {"porous", {porous, 502206689, 2400132}},
+    {"lattice_gas", {lattice_gas, 1049887502, 1294336}}};
 
 class Conformance : public testing::TestWithParam<std::string> {
  protected:
   static void expect_known_answer(const EngineOptions& options) {
-    const Model& model = models.at(GetParam());
+    const PinnedModel& model = models.at(GetParam());
     const auto engine = seeded(2026, options);
     const Numbers numbers = model.measure(*engine);
     EXPECT_EQ(checksum(std::as_bytes(std::span(numbers))), model.known_checksum)

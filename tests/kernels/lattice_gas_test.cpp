@@ -1,6 +1,7 @@
 #include "kernels/lattice_gas/lattice_gas.hpp"
 
-#include "macro/closure/gas_table.hpp"
+#include "macro/closure/coefficient_table.hpp"
+#include "src/input/case.hpp"
 #include "tests/support/engines.hpp"
 
 namespace fluxwalk {
@@ -67,16 +68,24 @@ TEST(LatticeGas, ErrorsAreAsLargeAsTheirBars) {
   expect_calibrated(estimates, chain(1, 0.4).diffusivity);
 }
 
-TEST(GasTable, RefinesWhereDeepTrapsFillAndNowhereElse) {
+TEST(CoefficientTable, RefinesWhereDeepTrapsFillAndNowhereElse) {
   const auto engine = seeded(3);
   const Gas gas{3, 0, 0.01, 7};
-  GasTable table(*engine, gas, {});
+  InputContext input;
+  const Case setup = read_micro_case(
+      {"gas",
+       parse_toml("walkers = {model='lattice-gas', diffusivity=1, traps={fraction=0.01, depth=7}}",
+                  "gas")},
+      input);
+  const auto sampler = setup.walkers[0]->kind->make_sampler(std::array{setup.walkers[0].get()});
+  CoefficientTable table(*engine, *sampler, {}, {});
   EXPECT_TRUE(table.cover({0, 0.05}));
   EXPECT_FALSE(table.cover({0, 0.05}));
   const std::vector<double> between{0.001, 0.0045, 0.009, 0.013, 0.021, 0.04};
   const std::vector<Measurement> direct = measure_gas(*engine, gas, {.tolerance = 0.004}, between);
   for (std::size_t i = 0; i < between.size(); ++i) {
-    EXPECT_NEAR(table.read(0, between[i]).diffusivity / direct[i].value.diffusivity, 1, 0.025)
+    EXPECT_NEAR(table.interpolate(0, between[i]).diffusivity / direct[i].value.diffusivity, 1,
+                0.025)
         << between[i];
   }
   EXPECT_EQ(std::count_if(table.nodes().begin(), table.nodes().end(),

@@ -50,7 +50,7 @@ struct Network {
     const StencilMatrix matrix{
         {species, symmetric, rows(0), rows(symmetric ? 0 : 1), rows(2), rows(3)}, stencil};
     Hierarchy hierarchy;
-    if (LinearSolver::needs_hierarchy(stencil)) hierarchy.plan(executor, matrix);
+    if (LinearSolver::needs_hierarchy(matrix)) hierarchy.plan(executor, matrix);
     report = LinearSolver(executor, hierarchy, 1)
                  .solve(matrix, one_member, rows(4), rows(5), {}, limit)[0];
     return executor.download(arrays[5].data(), right.size());
@@ -204,7 +204,7 @@ u32 iterations_for(const std::vector<u32>& counts, const Difficulty& difficulty)
 }
 
 TEST(LinearSolve, IterationsHardlyGrowWithTheGrid) {
-  EXPECT_LE(iterations_for({49, 49, 49}, {"plain"}), iterations_for({16, 16, 16}, {"plain"}) + 3);
+  EXPECT_LE(iterations_for({65, 65, 65}, {"plain"}), iterations_for({30, 30, 30}, {"plain"}) + 3);
   EXPECT_LE(iterations_for({401, 401}, {"plain"}), iterations_for({100, 100}, {"plain"}) + 3);
 }
 

@@ -68,9 +68,9 @@ TEST(SeveralSpecies, AManufacturedReactionIsSecondOrderOnAGradedSheet) {
   std::array<std::array<double, 2>, 2> errors{};
   for (std::size_t level = 0; level < 2; ++level) {
     Problem problem = with_species(
-        graded_grid(2, 10 << level), 0.2,
+        graded_grid(2, 20 << level), 0.05,
         {{exact[0], wave + " - " + reaction}, {exact[1], "-5*" + wave + " - " + reaction}});
-    problem.schedule.max_step = 0.01;
+    problem.schedule.max_step = 0.005;
     for (std::size_t species = 0; species < 2; ++species) {
       std::fill_n(problem.species[species].sides.begin(), 4,
                   Side{Side::Kind::value, field_of(exact[species])});
@@ -127,8 +127,9 @@ TEST(SeveralSpecies, ASteadyChainOfDecays) {
 /// Two species with drift, diffusivities of c and place, every kind of side, and a reaction.
 Problem tangled_problem(const Grid& grid) {
   Problem problem = with_species(
-      grid, 0.004, {{"1 + x*y", "x - c^2*B"}, {"2 + sin(5*x + y)", "c*sqrt(A) - exp(c - 3)"}});
+      grid, 0.002, {{"1 + x*y", "x - c^2*B"}, {"2 + sin(5*x + y)", "c*sqrt(A) - exp(c - 3)"}});
   problem.replicas = 5;
+  problem.schedule.max_step = 0.001;
   for (Species& species : problem.species) {
     species.sides = {Side{Side::Kind::value, field_of("1 + y + t")},
                      {Side::Kind::outflow},
@@ -199,11 +200,11 @@ void expect_the_bits_of_a_plain_run(const std::vector<Hardware>& others) {
   steady.species[0].sides[3] = {Side::Kind::value, Field::constant(0)};
   Problem explicit_steps = tangled_problem(graded_grid(3, 5));
   explicit_steps.schedule.explicit_steps = true;
-  using Trial = std::pair<Problem, std::vector<Material>>;
+  using Task = std::pair<Problem, std::vector<Material>>;
   for (const auto& [problem, materials] :
-       {Trial{tangled_problem(graded_grid(3, 5)), tangled_materials()},
-        Trial{explicit_steps, tangled_materials()},
-        Trial{steady, {{field_of("sin(9*x)*sin(9*y) > 0.2 ? 1e4 : 1")}}}}) {
+       {Task{tangled_problem(graded_grid(3, 5)), tangled_materials()},
+        Task{explicit_steps, tangled_materials()},
+        Task{steady, {{field_of("sin(9*x)*sin(9*y) > 0.2 ? 1e4 : 1")}}}}) {
     const std::vector<Frame> plain = run_exactly(problem, materials, {}, 0.02);
     EXPECT_GT(plain.back().species[0].series.error[0] + plain.back().species[0].flux[0].error[0],
               1e-7);
