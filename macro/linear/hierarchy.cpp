@@ -36,6 +36,7 @@ void Hierarchy::Network::resize(const Executor& executor, u32 nodes, u32 species
   weight.resize(executor, std::size_t{nodes} * species);
   key.resize(executor, nodes);
   partner.resize(executor, nodes);
+  pile.resize(executor, nodes);
 }
 
 /// A Morton code takes a bit from each axis in turn, for as long as that axis has any left.

@@ -36,13 +36,16 @@ class Hierarchy {
     Array<double> weight;
     Array<u32> key;
     Array<u32> partner;
+    Array<double> pile;
     Array<u32> row_start;
     Array<u32> neighbour;
     CoarseValues values;
     GraphMatrix matrix;
 
     void resize(const Executor& executor, u32 nodes, u32 species);
-    [[nodiscard]] PairingNodes nodes() const { return {weight.data(), key.data(), partner.data()}; }
+    [[nodiscard]] PairingNodes nodes() const {
+      return {weight.data(), key.data(), partner.data(), pile.data()};
+    }
   };
 
   struct LevelStorage {

@@ -12,7 +12,9 @@ namespace fluxwalk {
 /// `size`. It is estimated from the multigrid's correction. The residual could not show it, since
 /// the fast parts of a network would drown the slow ones.
 struct LinearGoal {
-  std::array<double, most_species> size{1, 1, 1, 1, 1, 1, 1, 1};
+  LinearGoal() { size.fill(1); }
+
+  std::array<double, most_species> size;
   double relative = 1e-10;  ///< An error of this share of the solution is small enough,
   double absolute = 0;      ///< and so is this one.
 };

@@ -34,11 +34,29 @@ struct Stencil {
 
   [[nodiscard]] FLUXWALK_INLINE u32 entries() const { return dimensions * nodes; }
 
-  /// Whether an `InnerStencil` can stand for it.
-  [[nodiscard]] bool is_open_in_two_or_three_axes() const {
-    bool open = dimensions > 1;
-    for (u32 axis = 0; axis < dimensions; ++axis) open = open && count[axis] > 1 && !periodic[axis];
-    return open;
+  /// Nodes in a row, for which an `InnerStencil` can stand for this one, or for which it cannot.
+  struct Stretch {
+    bool is_inner;
+    u32 end;
+  };
+
+  [[nodiscard]] Stretch stretch_from(u32 node) const {
+    for (u32 axis = 0; axis < dimensions; ++axis) {
+      if (dimensions == 1 || count[axis] == 1) return {false, nodes};
+    }
+    const u32 reach = stride[dimensions - 1];
+    if (node < reach) return {false, reach};
+    u32 end = nodes - reach;
+    if (node >= end) return {false, nodes};
+    for (u32 axis = dimensions - 1; axis-- > 0;) {
+      if (!periodic[axis]) continue;
+      const u32 first = node - node % stride[axis + 1];
+      const u32 last = first + stride[axis + 1] - stride[axis];
+      if (node < first + stride[axis]) return {false, first + stride[axis]};
+      if (node >= last) return {false, last + stride[axis]};
+      end = std::min(end, last);
+    }
+    return {true, end};
   }
 
   /// Calls `visit(neighbour, entry, reversed)`, where a reversed link leads towards this node.
@@ -62,7 +80,7 @@ struct Stencil {
   }
 };
 
-/// A stencil without periodic axes, for nodes whose neighbours all lie within the arrays.
+/// A stencil for nodes whose neighbours all lie within the arrays, and not across a periodic side.
 template <u32 Axes>
 struct InnerStencil : Stencil {
   template <class Visit>
@@ -192,22 +210,24 @@ struct OverNodes {
       if (matrix.symmetric_links) return run(version(true), from, to);
       run(version(false), from, to);
     };
-    u32 inner_begin = end;
-    u32 inner_end = end;
+    if (matrix.species > 1) return run(*this, begin, end);
     if constexpr (std::is_same_v<Topology, Stencil>) {
       const Stencil& stencil = matrix.topology;
-      const u32 reach = stencil.stride[stencil.dimensions - 1];
-      if (matrix.species == 1 && stencil.is_open_in_two_or_three_axes()) {
-        inner_begin = std::clamp(reach, begin, end);
-        inner_end = std::clamp(stencil.nodes - reach, inner_begin, end);
-        if (stencil.dimensions == 2) run_on(InnerStencil<2>{stencil}, inner_begin, inner_end);
-        if (stencil.dimensions == 3) run_on(InnerStencil<3>{stencil}, inner_begin, inner_end);
+      for (u32 from = begin; from < end;) {
+        const Stencil::Stretch stretch = stencil.stretch_from(from);
+        const u32 to = std::min(stretch.end, end);
+        if (!stretch.is_inner) {
+          run(*this, from, to);
+        } else if (stencil.dimensions == 2) {
+          run_on(InnerStencil<2>{stencil}, from, to);
+        } else {
+          run_on(InnerStencil<3>{stencil}, from, to);
+        }
+        from = to;
       }
-    } else if (matrix.species == 1) {
-      return run_on(matrix.topology, begin, end);
+    } else {
+      run_on(matrix.topology, begin, end);
     }
-    for (const auto& [from, to] : {std::pair{begin, inner_begin}, {inner_end, end}})
-      run(*this, from, to);
   }
 };
 

@@ -14,6 +14,9 @@ struct PairingNodes {
   double* weight;  ///< by species, then node: the sum of the diagonals of the level's nodes in it
   u32* key;        ///< the Morton code of its first cell, in which near cells share the high bits
   u32* partner;
+  /// How many times more would flow into it than out, if all nodes had one value; at least 1. Where
+  /// drift meets a wall, errors pile up by as much.
+  double* pile;
 };
 
 struct NumberCellsInMortonOrder {
@@ -38,13 +41,20 @@ struct BeginLevel {
 
   FLUXWALK_INLINE void operator()(u32 /*member*/, u32 node) const {
     bool dominant = true;
+    double pile = 1;
     for (u32 species = 0; species < matrix.species; ++species) {
       double links = 0;
-      matrix.for_each_link(0, species, node,
-                           [&](u32, double out, double in) { links += std::max(out, in); });
+      double inflow = 0;
+      matrix.for_each_link(0, species, node, [&](u32, double out, double in) {
+        links += std::max(out, in);
+        inflow += in;
+      });
+      const double diagonal = matrix.diagonal(0, species, node);
       dominant = dominant && matrix.excess[0][matrix.at(species, node)] >= links;
-      nodes.weight[matrix.at(species, node)] = matrix.diagonal(0, species, node);
+      pile = std::max(pile, inflow / diagonal);
+      nodes.weight[matrix.at(species, node)] = diagonal;
     }
+    nodes.pile[node] = pile;
     nodes.partner[node] = dominant ? no_node : unpaired;
   }
 };
@@ -63,6 +73,8 @@ struct ChoosePartner {
   /// Drift counts for this much of a link. It ends aggregates at four nodes along the flow, which
   /// is as far as the sweeps of a cycle reach.
   static constexpr double drift_weight = 0.2;
+  /// Nodes whose errors differ by more than this factor cannot move as one.
+  static constexpr double steepest_pile = 1.5;
 
   Matrix<Topology> matrix;
   PairingNodes nodes;
@@ -74,8 +86,10 @@ struct ChoosePartner {
     return smaller > 0 ? smaller / (1 + smaller / std::max(a, b)) : 0;
   }
 
-  /// The worst over the species; infinite if nothing passes along the link.
+  /// The worst over the species; infinite for nodes that must never be paired.
   [[nodiscard]] FLUXWALK_INLINE double measure(u32 node, u32 other, u32 entry) const {
+    const auto [lower, higher] = std::minmax(nodes.pile[node], nodes.pile[other]);
+    if (higher > steepest_pile * lower) return infinity;
     double worst = 0;
     bool linked = false;
     for (u32 species = 0; species < matrix.species; ++species) {
@@ -145,6 +159,7 @@ struct JoinPairs {
     children[2 * pair] = node;
     children[2 * pair + 1] = alone ? no_node : partner;
     coarse.partner[pair] = unpaired;
+    coarse.pile[pair] = alone ? fine.pile[node] : std::max(fine.pile[node], fine.pile[partner]);
     coarse.key[pair] = alone ? fine.key[node] : std::min(fine.key[node], fine.key[partner]);
     for (u32 species = 0; species < matrix.species; ++species) {
       coarse.weight[std::size_t{species} * coarse_count + pair] =
