@@ -1,5 +1,6 @@
 #include "macro/time/layout.hpp"
 
+#include "macro/transport/side_kernels.hpp"
 #include "macro/transport/system.hpp"
 
 namespace fluxwalk {
@@ -50,6 +51,9 @@ Footprint::Footprint(const Problem& problem, const ClosureTraits& traits) {
   double shared =
       2 * solutions + errors + frame + 3;  // with porosity, storage and base diffusivity
   double own = 3 + axes + links + (sources_use_species(problem) ? species : 0) + 1;  // with a stage
+  for (std::size_t axis = 0; axis < grid.dimensions; ++axis)
+    own += 2.0 * sizeof(Crossing) / sizeof(double) /
+           static_cast<double>(grid.cells[axis]);  // at either end of a row
   if (problem.schedule.is_implicit()) own += (problem.schedule.steady ? 1 : 2) + block;
   if (has_one_long_axis(grid)) {
     shared += 4;  // the mesh
@@ -59,7 +63,7 @@ Footprint::Footprint(const Problem& problem, const ClosureTraits& traits) {
     const double coarse = grid.dimensions == 3 ? 0.17 : 0.34;
     const double krylov = traits.symmetric && species == 1 ? 2 : 5;
     own += krylov + 1 + species + coarse * (2 * links + 4 + species + block);
-    shared += 1.5 * links + (8 + 2 * axes) / species;  // the hierarchy, and the room to plan it
+    shared += 1.5 * links + (9 + 2 * axes) / species;  // the hierarchy, and the room to plan it
   }
   const double bytes = sizeof(double) * static_cast<double>(problem.unknowns());
   resident = bytes * shared;

@@ -92,14 +92,17 @@ void Newton::find_change(SolutionBatch& batch, Members members, const Stage& sta
       largest = std::max(largest, goal.size[species]);
     }
     goal.relative = stage.relative_accuracy;
-    goal.absolute = stage.absolute_accuracy;
+    goal.absolute = infinity;
     for (u32 species = 0; species < system_.species(); ++species) {
+      const Progress& progress = progress_[species][member];
       // A species that is nowhere yet has no size of its own.
-      if (goal.size[species] < smallest_concentration) goal.size[species] = largest;
-      // A later change only corrects the first, and need be no more exact than that was.
-      goal.absolute =
-          std::max(goal.absolute,
-                   goal.relative * progress_[species][member].first_moved / goal.size[species]);
+      const bool absent = goal.size[species] < smallest_concentration;
+      if (absent) goal.size[species] = largest;
+      // A residual can be far above any concentration, so only the peak says what is negligible.
+      const double negligible =
+          std::max(stage.absolute_accuracy * (absent ? largest : progress.peak),
+                   goal.relative * progress.scale_of_changes());
+      goal.absolute = std::min(goal.absolute, negligible / goal.size[species]);
     }
   }
   const ByMember<LinearReport> reports =
@@ -152,9 +155,9 @@ bool Newton::has_settled(u32 member, const Stage& stage) const {
         system_.species() == 1 &&
         own.residual.size <=
             (at_its_floor ? lesser_residual_fall : residual_fall) * own.first_residual;
-    return own.inside &&
-           (residual_gone || own.moved <= std::max(negligible_change * own.peak,
-                                                   stage.relative_accuracy * own.first_moved));
+    return own.inside && (residual_gone ||
+                          own.moved <= std::max(negligible_change * own.peak,
+                                                stage.relative_accuracy * own.scale_of_changes()));
   });
 }
 

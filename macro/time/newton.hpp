@@ -62,6 +62,10 @@ class Newton {
     double moved = 0;
     double first_moved = 0;
     bool inside = true;  ///< whether the last change kept within the bounds
+
+    /// A later change only corrects the first, and need be no more exact than that was, unless the
+    /// first overshot by far.
+    [[nodiscard]] double scale_of_changes() const { return std::min(first_moved, peak); }
   };
 
   void linearise(SolutionBatch& batch, Members members, const Stage& stage,

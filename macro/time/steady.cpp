@@ -19,6 +19,11 @@ constexpr double growth_per_step = 0.5;
 /// matrix singular to rounding.
 constexpr double longest_free_step = 1e12;
 
+/// A step adds the rounding of the flows, times its length, to the amount in a sealed compartment,
+/// and nothing ever takes that out. So where there may be one, the steps start at this many of the
+/// shortest cell's time, and lengthen as the flows die away.
+constexpr double first_sealed_step = 1e5;
+
 /// A state is steady once a full step changes it by this share of its peak. Without an anchor,
 /// rounding in the total allows less.
 constexpr double steady_change = 1e-10;
@@ -26,9 +31,6 @@ constexpr double steady_change_without_anchor = 1e-7;
 
 /// The linear solves are ten times as exact as that.
 constexpr double solve_accuracy = steady_change / 10;
-
-/// A field that has fallen to this share of its peak only ever nears zero, and is put there.
-constexpr double vanished = 1e-40;
 
 /// A domain without an anchor that gains or loses this share of its turnover, for so many steps
 /// running, has no steady state.
@@ -47,9 +49,11 @@ constexpr int most_effort = 300000;
 constexpr int effort_of_full_step = 100;
 
 struct Timescales {
-  double slowest = 0;       ///< an upper estimate of the time to settle
-  double limit = infinity;  ///< the longest step that still follows the physics
-  bool anchored = true;     ///< Some side or source responds to each species' concentration.
+  double slowest = 0;         ///< an upper estimate of the time to settle
+  double limit = infinity;    ///< the longest step that still follows the physics
+  bool anchored = true;       ///< Some side or source responds to each species' concentration.
+  double fastest = infinity;  ///< the shortest time of a cell
+  bool has_barrier = false;   ///< It may seal a compartment, which no anchor reaches.
 };
 
 /// How far one solution has come.
@@ -123,7 +127,7 @@ class Settler {
       const auto totals = workspace_.executor.reduce(
           members, system_.cells(),
           MeasureTimescales{system_.storage[species], system_.part(transport.drain.rows(), species),
-                            transport.growth(species, species)});
+                            transport.growth(species, species), transport.jacobian(), species});
       for (const u32 member : members) {
         const MeasureTimescales::Total& own = totals[member];
         const double anchor = own.source_response + balance(species, member).sides.drain;
@@ -134,6 +138,8 @@ class Settler {
         times.limit = std::min(times.limit, anchor > 0 ? growth_per_step / own.fastest_growth
                                                        : longest_free_step * own.cell_times.least);
         times.anchored &= anchor > 0;
+        times.fastest = std::min(times.fastest, own.cell_times.least);
+        times.has_barrier |= own.has_barrier;
       }
     }
   }
@@ -143,12 +149,15 @@ class Settler {
     Newton& newton = workspace_.newton();
     Stage equation{0, {}, concentration_, highest_, solve_accuracy, solve_accuracy};
     for (const u32 member : open_) {
-      const auto& [slowest, limit, anchored] = searches_[member].times;
-      const double full =
-          newton.is_linear() && anchored ? linear_steps_per_timescale : steps_per_timescale;
+      const auto& [slowest, limit, anchored, fastest, has_barrier] = searches_[member].times;
+      const double full = newton.is_linear() && anchored && !has_barrier
+                              ? linear_steps_per_timescale
+                              : steps_per_timescale;
       // Without any timescale nothing responds to anything, and any step will do.
-      equation.step[member] =
-          searches_[member].share_of_step * std::min(slowest > 0 ? full * slowest : 1, limit);
+      const double step = std::min(slowest > 0 ? full * slowest : 1, limit);
+      double& share = searches_[member].share_of_step;
+      if (first && has_barrier) share = std::min(1.0, first_sealed_step * fastest / step);
+      equation.step[member] = share * step;
     }
     if (!first)
       workspace_.executor.copy(open_, stage(), concentration_, system_.problem.unknowns());
@@ -197,7 +206,8 @@ class Settler {
           steady = false;
           restless_cell = change.cell;
         }
-        if (values.most < vanished * highest) {
+        if (values.most < vanished_share * highest) {
+          // It only ever nears zero, so it is put there.
           workspace_.executor.fill_with_zeros(system_.part(concentration_, species)[member],
                                               system_.cells() * sizeof(double));
           highest = 0;
@@ -213,13 +223,14 @@ class Settler {
         unique_ &= anchored || !passes_through;
         open_.remove(member);
       } else if (search.unbalanced_steps > most_unbalanced_steps) {
-        batch_.fail(member,
-                    {StepFailure::Kind::bounds,
-                     fmt::format("there is no steady state: the domain {} {:g} per unit of time, "
-                                 "whatever it holds; give a side a value or a transfer, or the "
-                                 "source a dependence on c",
-                                 imbalance > 0 ? "gains" : "loses", std::abs(imbalance)),
-                     restless_cell});
+        batch_.fail(
+            member,
+            {StepFailure::Kind::bounds,
+             fmt::format("there is no steady state: the domain {} {:g} per unit of time, "
+                         "whatever it holds; give a side a value or a transfer, or the "
+                         "source a dependence on c. Strong drift away from a side cuts it off",
+                         imbalance > 0 ? "gains" : "loses", std::abs(imbalance)),
+             restless_cell});
       } else if (search.effort >= most_effort) {
         batch_.fail(member,
                     {StepFailure::Kind::solver,

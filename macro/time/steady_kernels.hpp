@@ -2,6 +2,7 @@
 // The kernels of a steady solve. An item is a cell of one species.
 
 #include "kernels/engine/data_parallel.hpp"
+#include "macro/linear/matrix.hpp"
 #include "macro/transport/totals.hpp"
 
 namespace fluxwalk {
@@ -12,18 +13,22 @@ struct MeasureTimescales {
     double fastest_growth = 0;   ///< as a share of the concentration per time
     double source_response = 0;  ///< the sum of the sizes of the source's derivatives
     double storage = 0;
+    bool has_barrier = false;  ///< Nothing passes between some pair of cells.
 
     FLUXWALK_INLINE void include(const Total& other) {
       cell_times.include(other.cell_times);
       fastest_growth = std::max(fastest_growth, other.fastest_growth);
       source_response += other.source_response;
       storage += other.storage;
+      has_barrier = has_barrier || other.has_barrier;
     }
   };
 
   const double* storage;
   Rows<const double> drain;
   Rows<const double> growth;  ///< may be null
+  StencilMatrix links;
+  u32 species;
 
   FLUXWALK_INLINE void operator()(u32 member, u32 cell, Total& total) const {
     const double grows = growth.data != nullptr ? growth[member][cell] : 0;
@@ -31,6 +36,11 @@ struct MeasureTimescales {
     if (grows > 0) total.fastest_growth = std::max(total.fastest_growth, grows / storage[cell]);
     total.source_response += std::abs(grows);
     total.storage += storage[cell];
+    const std::size_t first = std::size_t{species} * links.topology.entries();
+    links.topology.for_each_link<true>(cell, [&](u32, u32 entry, bool) {
+      if (links.forward[member][first + entry] == 0 && links.backward[member][first + entry] == 0)
+        total.has_barrier = true;
+    });
   }
 };
 

@@ -19,9 +19,6 @@ constexpr double first_share_of_way = 0.125;
 /// An error below this share of the concentration is rounding.
 constexpr double rounding_error = 1e-13;
 
-/// A field that has fallen to this share of its peak is not followed any further.
-constexpr double vanished = 1e-40;
-
 /// A field that grows from nothing has the same relative error at any step. This share of the range
 /// that a rejected, longer attempt reached then serves as its scale.
 constexpr double share_of_rejected_range = 1e-3;
@@ -96,7 +93,7 @@ bool StepControl::accepts(const Attempt& attempt) {
     const double range =
         std::max(own.pooled.width(), share_of_rejected_range * rejected_ranges_[species]);
     const double allowed = schedule_.tolerance * range + rounding_error * own.pooled.most +
-                           vanished * pace_.peaks[species];
+                           vanished_share * pace_.peaks[species];
     if (own.error > 0 && allowed / own.error < margin) {
       margin = allowed / own.error;
       worst_cell = own.worst_cell;

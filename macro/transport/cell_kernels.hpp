@@ -37,6 +37,8 @@ struct EvaluateSource {
   /// A sink is abrupt if half a trace gives more than this share of a whole trace's rate. For a
   /// smooth one it is a half.
   static constexpr double abrupt_share = 0.51;
+  /// A difference over this share of a concentration has about as much rounding as curvature.
+  static constexpr double difference_share = 1e-7;
 
   MeshView mesh;
   ProgramView program;  ///< with the outputs: the rate, and its derivative by each species
@@ -75,15 +77,39 @@ struct EvaluateSource {
     }
     interpreter.run();
     auto rate = interpreter.output(0);
+    bool has_slopes = true;
     for (u32 one = 0; growth.data != nullptr && one < species; ++one) {
       const auto slope = interpreter.output(1 + one);
       for (u32 lane = 0; lane < count; ++lane) {
-        growth[member][std::size_t{one} * mesh.cells() + first + lane] =
-            std::isfinite(slope[lane]) ? volume[lane] * slope[lane] : 0;
+        growth[member][std::size_t{one} * mesh.cells() + first + lane] = volume[lane] * slope[lane];
+        has_slopes = has_slopes && std::isfinite(slope[lane]);
       }
     }
+    if (!has_slopes) take_differences(interpreter, member, first, count, volume, rate);
     if (uses_own) straighten_abrupt_sinks(interpreter, member, first, count, volume, rate);
     for (u32 lane = 0; lane < count; ++lane) made[member][first + lane] = volume[lane] * rate[lane];
+  }
+
+  /// The chain rule can meet zero times infinity where the rate itself is smooth, as it does in
+  /// sqrt(max(0, c - 2)). A difference then stands in for the slope.
+  template <class Pack>
+  FLUXWALK_INLINE void take_differences(Interpreter<pack_width>& interpreter, u32 member, u32 first,
+                                        u32 count, const Pack& volume, const Pack& rate) const {
+    for (u32 one = 0; one < species; ++one) {
+      Pack& varied = interpreter.variable(variable::first_species + one);
+      const Pack present = varied;
+      const double scale = highest[member] > 0 ? highest[member] : 1;
+      for (u32 lane = 0; lane < pack_width; ++lane)
+        varied[lane] += difference_share * (present[lane] > 0 ? present[lane] : scale);
+      interpreter.run();
+      const Pack shifted = interpreter.output(0);
+      for (u32 lane = 0; lane < count; ++lane) {
+        double& entry = growth[member][std::size_t{one} * mesh.cells() + first + lane];
+        const double slope = (shifted[lane] - rate[lane]) / (varied[lane] - present[lane]);
+        if (!std::isfinite(entry)) entry = std::isfinite(slope) ? volume[lane] * slope : 0;
+      }
+      varied = present;
+    }
   }
 
   /// A sink such as -k (c > 0) or -k sqrt(c) switches off at zero faster than any slope. A straight

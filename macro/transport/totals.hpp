@@ -13,6 +13,9 @@ inline constexpr double largest_concentration = 1e150;
 /// One below this counts as zero, before products of it turn subnormal.
 inline constexpr double smallest_concentration = 1e-250;
 
+/// A field that has fallen to this share of its peak is not followed any further.
+inline constexpr double vanished_share = 1e-40;
+
 inline constexpr u32 no_cell = ~u32{0};
 
 /// The first cell with a value that is not allowed. Kernels cannot throw, so they report this.

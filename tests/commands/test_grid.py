@@ -54,6 +54,41 @@ def test_a_sheet_in_time_gives_what_its_one_dimensional_twin_does(fw, contrast):
     assert_conserved(sheet)
 
 
+@pytest.mark.parametrize("velocity", [(600, 0), (250, 170), (2400, 1600)])
+@pytest.mark.parametrize("schedule", [STEADY, "time={end=100,frames=1}"])
+def test_drift_piles_everything_against_a_closed_wall(fw, velocity, schedule):
+    settings = ("grid={cells=[24,24],length=[1,1]}", f"walkers.velocity={list(velocity)}")
+    result = fw.slab(schedule, *settings, "boundary={}", "initial.concentration=1", *TABULATED)
+    along = [np.exp(v * np.arange(-23, 1) / 24) for v in velocity]
+    truth = np.outer(along[1], along[0])
+    assert result["concentration"][-1].mean() == approx(1, rel=1e-9)
+    assert result["concentration"][-1] == approx(truth / truth.mean(), abs=1e-3 * 24**2)
+
+
+@pytest.mark.parametrize(
+    ("rate", "truth"),
+    [("1 - 1000*c - sqrt(max(0,c-2))", 0.001), ("1 - 10*c - 1/(1+exp((1-c)/0.001))", 0.1)],
+)
+def test_a_term_without_a_slope_does_not_hide_the_others(fw, rate, truth):
+    result = fw.slab(STEADY, "boundary={}", f'source.rate="{rate}"', *TABULATED)
+    assert result["concentration"] == approx(truth, rel=1e-8)
+
+
+@pytest.mark.parametrize("cells", [[20, 20], [40, 33], [20, 9, 8]])
+@pytest.mark.parametrize(("held", "beside"), [(1, 1), (1000, 1), (1, 1e-9)])
+def test_a_sealed_compartment_keeps_its_amount_beside_a_held_side(fw, cells, held, beside):
+    result = fw.slab(
+        STEADY,
+        f"grid={{cells={cells},length={[1] * len(cells)}}}",
+        f'walkers.diffusivity="x>0.6 ? 1 : x<0.4 ? {beside} : 0"',
+        "initial.concentration=y",
+        f"boundary.x_min.value={held}",
+        *TABULATED,
+    )
+    assert result["concentration"][-1][..., -1] == approx(0.5, rel=1e-9)
+    assert result["concentration"][-1][..., 0] == approx(held, rel=1e-9)
+
+
 def test_a_closed_sheet_keeps_its_amount_when_steady(fw):
     region = 'region=[{where="x+y>1",walkers={model="free",diffusivity=1e-4}}]'
     sheet = "grid={cells=[30,20],length=[1,1]}"
