@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+
 from timing import EXAMPLES, HERE, Program, Timing
 
 CUBE = HERE / "cube-3d.toml"

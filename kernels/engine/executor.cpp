@@ -73,7 +73,11 @@ std::shared_ptr<void> Executor::allocate(std::size_t bytes) const {
   // Touching a large field for the first time takes as long as several sweeps, unless its pages are
   // huge. Fields that all began at the start of a page would compete for the same lines of cache.
   constexpr std::align_val_t alignment{huge_page};
-  const std::size_t stagger = 17 * 64 * (allocations_++ % 61);
+  // Two primes spread the starts over the lines.
+  constexpr std::size_t cache_line = 64;
+  constexpr std::size_t lines_apart = 17;
+  constexpr std::size_t starts = 61;
+  const std::size_t stagger = lines_apart * cache_line * (allocations_++ % starts);
   const std::shared_ptr<void> pages(::operator new(bytes + stagger, alignment),
                                     [](void* memory) { ::operator delete(memory, alignment); });
   madvise(pages.get(), bytes + stagger, MADV_HUGEPAGE);

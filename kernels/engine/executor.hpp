@@ -55,7 +55,7 @@ class Executor {
   void copy(Members members, Rows<double> destination, Rows<const double> source,
             std::size_t count) const;
 
-  /// From this executor's memory to the host.
+  /// From this executor's memory to the host. Several threads may do so at once.
   template <class T>
   void download(T* destination, const T* source, std::size_t count) const {
     copy(destination, source, count);

@@ -18,10 +18,12 @@ Range overlap(const Range& a, const Range& b) {
   return is_empty(both) ? Range{} : both;
 }
 
+/// No elementary function is further off than this.
+constexpr double relative_error = 1e-14;
+
 /// Arithmetic rounds in a monotone way, so the values at the ends of a range are exact bounds. An
 /// elementary function is monotone only to within its error, which this covers.
 Enclosure widened(Enclosure enclosure) {
-  constexpr double relative_error = 1e-14;
   constexpr double subnormal_error = 4 * std::numeric_limits<double>::denorm_min();
   constexpr double largest = std::numeric_limits<double>::max();
   const auto margin = [&](double end) {
@@ -61,7 +63,7 @@ Range sizes_of(const Range& a) {
 
 /// Whether the range reaches `phase` plus a multiple of `period`, or comes within rounding of it.
 bool reaches(const Range& range, double phase, double period) {
-  const double slack = 1e-14 * (1 + sizes_of(range).most);
+  const double slack = relative_error * (1 + sizes_of(range).most);
   return is_unbounded(range) || std::floor((range.most + slack - phase) / period) >=
                                     std::ceil((range.least - slack - phase) / period);
 }

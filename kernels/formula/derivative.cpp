@@ -44,7 +44,7 @@ Term differentiate(Operation operation, Term f, const std::array<Term, 3>& opera
   switch (operation) {
     // clang-format off
     case negate: return -da;
-    case abs: return a.with(less, f.number(0)).selects(-da, da);
+    case abs: return a.with(less, f.number(0)).selects(f.number(-1), one) * da;
     case sqrt: return da / (f + f);
     case exp: return f * da;
     case log: return da / a;

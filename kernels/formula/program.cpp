@@ -3,8 +3,13 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/error.hpp"
+
 namespace fluxwalk {
 namespace {
+
+/// Parts that are computed twice at each level of nesting could fill any memory.
+constexpr std::size_t most_instructions = 1 << 21;
 
 struct Code {
   std::vector<Instruction> instructions;
@@ -53,6 +58,8 @@ class Assembler {
 
   u16 emit(u32 node) {
     if (const std::optional<u16> place = places_[node]) return *place;
+    if (code_.instructions.size() >= most_instructions)
+      throw InputError("a formula is nested too deeply to be differentiated; simplify it");
     Instruction instruction{nodes_[node].operation, 0, {}};
     const std::vector<u32> operands = deepest_first(node);
     std::vector<u16> places;

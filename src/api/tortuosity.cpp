@@ -58,6 +58,9 @@ Row failed_row(const std::string& name, const std::string& axis, const std::stri
 
 Measurements tortuosity(const std::vector<ImageSource>& images, const TortuosityRequest& request,
                         Context& context) {
+  for (const std::size_t axis : request.axes) {
+    if (axis >= axis_names.size()) throw InputError(fmt::format("there is no axis {}", axis));
+  }
   context.start_engine_early();
   Measurements all;
   for (const ImageSource& source : images) {

@@ -97,7 +97,9 @@ std::shared_ptr<Model> read_free(const Section& section, std::size_t dimensions,
   return model;
 }
 
-std::shared_ptr<Sampler> make_colour_boxes(std::span<const Model* const> /*variants*/) {
+std::shared_ptr<Sampler> make_colour_boxes(std::span<const Model* const> variants) {
+  for (const Model* variant : variants)
+    expect(dynamic_cast<const FreeWalkers*>(variant) != nullptr, "analog boxes make no table");
   return std::make_shared<ColourBoxes>();
 }
 

@@ -276,7 +276,10 @@ TEST(FormulaTree, TheLongestFormulasFitTheRegisters) {
   std::string product = "1";
   for (int i = 1; product.size() < 4000; ++i) product += fmt::format("*tanh(x+{})", i);
   FormulaWriter chance(1, false);
-  for (const std::string& text : {product, std::string(2000, '(') + "x" + std::string(2000, ')')}) {
+  std::string folded = "x";
+  for (int i = 1; i < 100; ++i) folded = fmt::format("abs({}-{})", folded, i);
+  for (const std::string& text :
+       {product, folded, std::string(2000, '(') + "x" + std::string(2000, ')')}) {
     const Formula formula = of_xyz(text);
     expect_program_gives_the_trees_bits({formula, derivative(formula, 0)}, chance);
   }
