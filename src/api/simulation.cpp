@@ -56,12 +56,12 @@ Placing place_fields(const Case& setup, const std::string& wish, std::optional<d
   if (!gpu_bytes || wish == "cpu" || (wish == "auto" && !gains_from_gpu(setup.problem)))
     return on_host;
 
-  const std::optional<Layout> layout = gpu_layout(
-      setup.problem, memory.fields, usable_share_of_gpu * *gpu_bytes - gpu_bytes_for_walkers);
+  const double usable = std::max(0.0, usable_share_of_gpu * *gpu_bytes - gpu_bytes_for_walkers);
+  const std::optional<Layout> layout = gpu_layout(setup.problem, memory.fields, usable);
   if (!layout) {
-    const std::string cause =
-        fmt::format("the fields need about {} and the GPU has {} free",
-                    format_bytes(memory.fields.bytes({})), format_bytes(*gpu_bytes));
+    const std::string cause = fmt::format(
+        "the fields need about {} and the GPU can spare {} of its free {}",
+        format_bytes(memory.fields.bytes({})), format_bytes(usable), format_bytes(*gpu_bytes));
     if (wish == "cuda")
       throw InputError(cause + "; lower grid.cells or sampling.replicas, or solve on the host");
     on_host.warning = cause + ", so they are solved on the host; the walkers stay on the GPU";
