@@ -72,7 +72,7 @@ class Parser {
     return left;
   }
 
-  std::string_view take_comparison() {
+  [[gnu::noinline]] std::string_view take_comparison() {
     for (const std::string_view sign : {"<=", ">=", "==", "!=", "<", ">"}) {
       if (take(sign)) return sign;
     }
@@ -129,6 +129,11 @@ class Parser {
       if (!take(")")) refuse("a closing bracket");
       return inner;
     }
+    return number_or_name();
+  }
+
+  /// Brackets may nest thousands deep, so what they do not need stays out of their stack frames.
+  [[gnu::noinline]] u32 number_or_name() {
     if (is_digit(text_[at_]) || text_[at_] == '.') return number();
     std::string name;
     while (is_name_letter(text_[at_])) name += text_[at_++];
@@ -136,7 +141,7 @@ class Parser {
     return take("(") ? call(name) : lookup_(builder_, name);
   }
 
-  u32 number() {
+  [[gnu::noinline]] u32 number() {
     const char* start = text_.data() + at_;
     double value = 0;
     const auto [end, fault] = std::from_chars(start, text_.data() + text_.size(), value);
@@ -182,7 +187,7 @@ class Parser {
   }
 
   /// Skips white space, and then `sign` if that comes next.
-  bool take(std::string_view sign) {
+  [[gnu::noinline]] bool take(std::string_view sign) {
     while (text_[at_] > 0 && text_[at_] <= ' ') ++at_;
     const bool found = text_.compare(at_, sign.size(), sign) == 0;
     if (found) at_ += sign.size();
@@ -190,8 +195,9 @@ class Parser {
   }
 
   /// Explains what stands where `wanted` should.
-  [[noreturn]] void refuse(const std::string& wanted) {
-    if (at_ == text_.size()) throw InputError("not a formula: it ends where it needs " + wanted);
+  [[noreturn]] void refuse(std::string_view wanted) {
+    if (at_ == text_.size())
+      throw InputError(fmt::format("not a formula: it ends where it needs {}", wanted));
     const char sign = text_[at_];
     if (sign == '=' && text_[at_ + 1] != '=')
       throw InputError("a single = is not a comparison; write ==");
