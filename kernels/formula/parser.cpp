@@ -72,15 +72,16 @@ class Parser {
     return left;
   }
 
-  [[gnu::noinline]] std::string_view take_comparison() {
-    for (const std::string_view sign : {"<=", ">=", "==", "!=", "<", ">"}) {
+  std::string_view take_comparison() {
+    for (const char* sign : {"<=", ">=", "==", "!=", "<", ">"}) {
       if (take(sign)) return sign;
     }
     return "";
   }
 
-  u32 comparison() {
-    u32 left = sum();
+  u32 comparison() { return compare_with_next(sum()); }
+
+  [[gnu::noinline]] u32 compare_with_next(u32 left) {
     const std::string_view sign = take_comparison();
     if (sign.empty()) return left;
     u32 right = sum();
@@ -187,7 +188,8 @@ class Parser {
   }
 
   /// Skips white space, and then `sign` if that comes next.
-  [[gnu::noinline]] bool take(std::string_view sign) {
+  [[gnu::noinline]] bool take(const char* wanted) {
+    const std::string_view sign = wanted;
     while (text_[at_] > 0 && text_[at_] <= ' ') ++at_;
     const bool found = text_.compare(at_, sign.size(), sign) == 0;
     if (found) at_ += sign.size();
