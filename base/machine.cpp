@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 #include <fstream>
 #include <thread>
@@ -54,6 +55,14 @@ void require_memory(double bytes, const std::string& what, const std::string& re
   if (bytes <= usable_memory()) return;
   throw InputError(fmt::format("{} needs about {} of memory, and there are {}; {}", what,
                                format_bytes(bytes), format_bytes(usable_memory()), remedy));
+}
+
+std::string format_duration(double seconds) {
+  if (seconds < 59.5) return fmt::format("{:.2g} s", seconds);
+  if (seconds > 2 * 86400) return fmt::format("{:.3g} days", seconds / 86400);
+  const long whole = std::lround(seconds);
+  return whole < 3600 ? fmt::format("{} min {} s", whole / 60, whole % 60)
+                      : fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
 }
 
 std::string format_bytes(double bytes) {

@@ -18,6 +18,9 @@ void require_memory(double bytes, const std::string& what, const std::string& re
 /// Such as "1.5 GB".
 std::string format_bytes(double bytes);
 
+/// Such as "2 min 5 s".
+std::string format_duration(double seconds);
+
 class Stopwatch {
  public:
   [[nodiscard]] double seconds() const {

@@ -23,6 +23,12 @@ struct Range {
     most = std::max(most, other.most);
   }
   [[nodiscard]] FLUXWALK_INLINE double width() const { return most - least; }
+
+  /// The largest size of any value; 0 if there is none.
+  [[nodiscard]] FLUXWALK_INLINE double size() const {
+    return least > most ? 0 : std::max(-least, most);
+  }
+  [[nodiscard]] FLUXWALK_INLINE double at(double share) const { return least + share * width(); }
 };
 
 }  // namespace fluxwalk

@@ -16,9 +16,11 @@ fluxwalk_sources(fluxwalk_kernels GROUP walkers
 fluxwalk_sources(fluxwalk_kernels GROUP formula
   formula/bounds.cpp
   formula/derivative.cpp
+  formula/domain_edges.cpp
   formula/formula.cpp
   formula/parser.cpp
-  formula/program.cpp)
+  formula/program.cpp
+  formula/structure.cpp)
 
 fluxwalk_walks(fluxwalk_kernels
   kernels/baseline/generator_walk.hpp GeneratorWalk

@@ -34,6 +34,11 @@ struct Measurement {
   Coefficients error;  ///< one standard error
   bool converged = false;
   std::vector<Coefficients> replicas{};
+  double bias = 0;  ///< a bound on the relative error that all replicas share; `error` includes it
+
+  /// A run takes its errors from the replicas' spread. Those of a capped measurement may all be
+  /// alike, as when no walker has finished. This then moves them apart until they show its error.
+  void make_replicas_show_error();
 
   /// Of walkers whose drift is exact, and not measured.
   static Measurement of_diffusivity(const Estimate& estimate) {
@@ -63,6 +68,18 @@ class Spread {
   double mean_ = 0;
   double squares_ = 0;
 };
+
+inline void Measurement::make_replicas_show_error() {
+  constexpr double least_share = 0.1;  // of the value, which no replica is moved below
+  Spread spread;
+  for (const Coefficients& replica : replicas) spread.add(replica.diffusivity);
+  if (converged || spread.error() >= error.diffusivity / 2) return;
+  // Two equal groups that are d apart have a standard error of d / (2 sqrt(n - 1)).
+  const double apart = 2 * error.diffusivity * std::sqrt(spread.count() - 1);
+  const double low = std::fmax(value.diffusivity - apart / 2, least_share * value.diffusivity);
+  for (std::size_t i = 0; i < replicas.size(); ++i)
+    replicas[i].diffusivity = i % 2 == 0 ? low : low + apart;
+}
 
 /// How much work to add to `done`, which gave `relative_error`, to end just under the tolerance.
 /// The margin makes another round rare, so the stop seldom depends on the spread that it reports.

@@ -11,6 +11,8 @@ fluxwalk_sources(fluxwalk_macro GROUP closure
   time/solver.cpp
   time/step_control.cpp
   time/workspace_pool.cpp
+  time/approach.cpp
+  time/timescales.cpp
   transport/series.cpp
   transport/step_failure.cpp)
 fluxwalk_sources(fluxwalk_macro GROUP linear
@@ -26,6 +28,19 @@ fluxwalk_sources(fluxwalk_macro GROUP transport
   transport/field.cpp
   transport/system.cpp
   transport/transport.cpp)
+fluxwalk_sources(fluxwalk_macro GROUP errors
+  error/companion.cpp
+  error/error_review.cpp
+  error/grid_errors.cpp
+  error/interpolation.cpp
+  error/other_grids.cpp
+  error/stop_time.cpp
+  resolution/averages.cpp
+  resolution/choice.cpp
+  resolution/quadrature.cpp
+  resolution/signal.cpp
+  resolution/subdivision.cpp
+  resolution/timeline.cpp)
 target_sources(fluxwalk_macro PRIVATE linear/elimination.cpp)
 fluxwalk_gpu_sources(fluxwalk_macro
   error/kernels.cu

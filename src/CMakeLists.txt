@@ -45,6 +45,7 @@ fluxwalk_sources(fluxwalk_library GROUP api
   api/context.cpp
   api/cost.cpp
   api/flux.cpp
+  api/rehearsal.cpp
   api/run.cpp
   api/run_to_file.cpp
   api/self_test.cpp

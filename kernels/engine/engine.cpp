@@ -62,6 +62,7 @@ void Engine::start(const Ledger& ledger) {
   steps_ = ledger.steps;
   unconverged_ = ledger.unconverged;
   measured_fraction = 0;
+  seconds_left = 0;
   for (const auto& device : devices_) device->seed(generator_);
 }
 

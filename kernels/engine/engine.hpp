@@ -61,9 +61,13 @@ class Engine {
   void start(const Ledger& ledger);
   [[nodiscard]] Ledger ledger() const { return {generator_, steps_, unconverged_}; }
 
+  /// Hears, on any thread, that the lanes from `begin` to `end` - 1 have their tallies.
+  using LanesDone = std::function<void(u64 begin, u64 end)>;
+
   /// One tally a box. Until `advance`, the same boxes draw the same random words.
   template <class Walk>
-  void run(const Batch<Walk>& batch, std::vector<typename Walk::Tally>& tallies);
+  void run(const Batch<Walk>& batch, std::vector<typename Walk::Tally>& tallies,
+           const LanesDone& done = {});
 
   /// `run` on the GPUs, with room for the tallies on the host or on the first GPU.
   template <class Walk>
@@ -78,6 +82,7 @@ class Engine {
   /// Safe to read from another thread, for a progress display.
   [[nodiscard]] u64 steps() const { return steps_; }
   std::atomic<double> measured_fraction{0};  ///< of the measurement that is under way
+  std::atomic<double> seconds_left{0};       ///< of the work that it has planned; 0 if unknown
 
   [[nodiscard]] bool on_gpu() const { return !devices_.empty(); }
   [[nodiscard]] std::string backend() const { return on_gpu() ? "cuda" : "cpu"; }
@@ -95,7 +100,8 @@ class Engine {
 
   /// `run` on the host's threads, whatever the back end.
   template <class Walk>
-  void run_on_host(const Batch<Walk>& batch, std::vector<typename Walk::Tally>& tallies);
+  void run_on_host(const Batch<Walk>& batch, std::vector<typename Walk::Tally>& tallies,
+                   const LanesDone& done = {});
 
  private:
   StopToken stop_;
@@ -110,10 +116,12 @@ class Engine {
 };
 
 template <class Walk>
-void Engine::run(const Batch<Walk>& batch, std::vector<typename Walk::Tally>& tallies) {
-  if (!on_gpu()) return run_on_host(batch, tallies);
+void Engine::run(const Batch<Walk>& batch, std::vector<typename Walk::Tally>& tallies,
+                 const LanesDone& done) {
+  if (!on_gpu()) return run_on_host(batch, tallies, done);
   tallies.resize(batch.count);
   run_on_gpus(batch, tallies.data());
+  if (done) done(0, batch.count * batch.lanes);
 }
 
 template <class Walk>
@@ -132,7 +140,8 @@ void Engine::run_on_gpus([[maybe_unused]] const Batch<Walk>& batch,
 }
 
 template <class Walk>
-void Engine::run_on_host(const Batch<Walk>& batch, std::vector<typename Walk::Tally>& tallies) {
+void Engine::run_on_host(const Batch<Walk>& batch, std::vector<typename Walk::Tally>& tallies,
+                         const LanesDone& done) {
   const std::size_t lanes = batch.count * batch.lanes;
   tallies.resize(lanes);
   const Share<Walk> share{batch.settings, 0,           batch.count,
@@ -142,6 +151,7 @@ void Engine::run_on_host(const Batch<Walk>& batch, std::vector<typename Walk::Ta
   with_width(width_, [&]<int Width>() {
     pool_.run_ranges(lanes, TeamWalk<Walk> ? 1 : vectors * widest_vector, [&](u64 begin, u64 end) {
       run_on_cpu<Walk, Width>(share, generator_, begin, end);
+      if (done) done(begin, end);
     });
   });
   if constexpr (Walk::summed) {

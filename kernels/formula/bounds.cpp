@@ -179,25 +179,69 @@ Enclosure enclose(Operation operation, const Enclosure& a, const Enclosure& b, c
   return result;
 }
 
+/// Fills in the sets of variables of an operation's `result`.
+void trace_variables(Operation operation, const Enclosure& a, const Enclosure& b,
+                     const Enclosure& c, Enclosure& result) {
+  using enum Operation;
+  result.varies = result.breaks = result.jumps = 0;
+  if (result.values.least == result.values.most && !result.maybe_nan) return;
+  const auto inherit = [&](const Enclosure& operand) {
+    result.varies |= operand.varies;
+    result.breaks |= operand.breaks;
+    result.jumps |= operand.jumps;
+  };
+  if (operation == select) {
+    if (may_be_true(a)) inherit(b);
+    if (may_be_false(a)) inherit(c);
+    if (may_be_true(a) && may_be_false(a)) inherit({{}, false, a.varies, a.varies, a.varies});
+    return;
+  }
+  const bool a_is_less = a.values.most < b.values.least;
+  if ((operation == min || operation == max) && (a_is_less || b.values.most < a.values.least)) {
+    inherit(a_is_less == (operation == min) ? a : b);
+    return;
+  }
+  inherit(a);
+  inherit(b);
+  const bool is_step = operation == sign || operation == floor || operation == ceil ||
+                       operation >= less ||
+                       (operation == atan2 && holds(a.values, 0) && b.values.least <= 0);
+  if (is_step) result.jumps = result.varies;
+  if (is_step || operation == min || operation == max ||
+      (operation == abs && a.values.least < 0 && a.values.most > 0)) {
+    result.breaks = result.varies;
+  }
+}
+
 }  // namespace
 
-Enclosure bounds(const Formula& formula, std::span<const Range> variables) {
+std::vector<Enclosure> bounds_by_node(const Formula& formula, std::span<const Range> variables) {
   std::vector<Enclosure> found;
+  found.reserve(formula.nodes().size());
   for (const auto& [operation, operands, value] : formula.nodes()) {
     const auto [a, b, c] = operands;
     if (operation == Operation::variable) {
       expect(a < variables.size() && !is_empty(variables[a]), "every variable has a range");
-      found.push_back({variables[a]});
-    } else if (operation == Operation::constant) {
+      found.push_back({variables[a], false, variables[a].width() > 0 ? u32{1} << a : 0});
+      continue;
+    }
+    if (operation == Operation::constant) {
       found.push_back(std::isnan(value) ? Enclosure{{}, true} : Enclosure{{value, value}});
-    } else if (operation == Operation::multiply && a == b && !is_empty(found[a].values)) {
+      continue;
+    }
+    if (operation == Operation::multiply && a == b && !is_empty(found[a].values)) {
       const Range sizes = sizes_of(found[a].values);  // A square is never negative.
       found.push_back({{sizes.least * sizes.least, sizes.most * sizes.most}, found[a].maybe_nan});
     } else {
       found.push_back(enclose(operation, found[a], found[b], found[c]));
     }
+    trace_variables(operation, found[a], found[b], found[c], found.back());
   }
-  return found.back();
+  return found;
+}
+
+Enclosure bounds(const Formula& formula, std::span<const Range> variables) {
+  return bounds_by_node(formula, variables).back();
 }
 
 }  // namespace fluxwalk

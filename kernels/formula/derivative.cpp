@@ -1,37 +1,9 @@
 // Differentiates a formula by the chain rule, one node after another.
 
-#include "kernels/formula/formula.hpp"
+#include "kernels/formula/term.hpp"
 
 namespace fluxwalk {
 namespace {
-
-/// A node with arithmetic of its own, so that the rules below read as they do on paper. Terms that
-/// are exactly zero are left out, and so never multiply an infinite factor.
-struct Term {
-  FormulaBuilder* builder;
-  u32 node;
-
-  [[nodiscard]] bool is(double value) const { return builder->is_constant(node, value); }
-  [[nodiscard]] Term number(double value) const { return {builder, builder->constant(value)}; }
-  [[nodiscard]] Term under(Operation operation) const { return with(operation, *this); }
-  [[nodiscard]] Term with(Operation operation, Term other) const {
-    return {builder, builder->operation(operation, node, other.node)};
-  }
-  [[nodiscard]] Term selects(Term if_true, Term if_false) const {
-    if (if_true.node == if_false.node) return if_true;
-    return {builder, builder->operation(Operation::select, node, if_true.node, if_false.node)};
-  }
-};
-
-Term operator-(Term a) { return a.is(0) ? a : a.under(Operation::negate); }
-Term operator+(Term a, Term b) { return a.is(0) ? b : b.is(0) ? a : a.with(Operation::add, b); }
-Term operator-(Term a, Term b) {
-  return a.is(0) ? -b : b.is(0) ? a : a.with(Operation::subtract, b);
-}
-Term operator/(Term a, Term b) { return a.is(0) || b.is(1) ? a : a.with(Operation::divide, b); }
-Term operator*(Term a, Term b) {
-  return a.is(0) || b.is(1) ? a : b.is(0) || a.is(1) ? b : a.with(Operation::multiply, b);
-}
 
 /// The derivative of f = operation(a, b, c), given those of the operands.
 Term differentiate(Operation operation, Term f, const std::array<Term, 3>& operands,

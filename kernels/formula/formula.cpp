@@ -53,7 +53,7 @@ void evaluate_nodes(std::span<const FormulaNode> nodes, std::span<const double> 
 }
 
 double Formula::operator()(std::span<const double> variables) const {
-  std::vector<double> values;
+  thread_local std::vector<double> values;
   evaluate_nodes(nodes_, variables, values);
   return values.back();
 }

@@ -105,7 +105,8 @@ void GasBoxes::lay_out_helix() {
 }
 
 std::vector<GasBoxes::Tally> GasBoxes::run(Engine& engine, std::span<const Box> boxes,
-                                           std::span<const double> potentials) const {
+                                           std::span<const double> potentials,
+                                           const std::function<void(double)>& done) const {
   std::vector<u32> table(potentials.size() * sizeof(Chances) / 4);
   for (std::size_t i = 0; i < potentials.size(); ++i) {
     const Chances bath =
@@ -113,15 +114,18 @@ std::vector<GasBoxes::Tally> GasBoxes::run(Engine& engine, std::span<const Box> 
     std::memcpy(&table[i * sizeof bath / 4], &bath, sizeof bath);
   }
   std::vector<Tally> tallies;
+  const auto count = [&](u64 begin, u64 end) {
+    for (u64 i = begin; i < end; ++i) {
+      engine.count_steps(static_cast<u64>(sites()) *
+                             (boxes[i].settling_sweeps + boxes[i].tallied_sweeps) +
+                         tallies[i].hop_attempts);
+      done(steps_of(boxes[i]));
+    }
+  };
   engine.run<Walk>({settings_, boxes.size(), boxes.data(), 1,
                     std::make_shared<const std::vector<u32>>(std::move(table))},
-                   tallies);
+                   tallies, count);
   engine.advance();
-  for (std::size_t i = 0; i < boxes.size(); ++i) {
-    engine.count_steps(static_cast<u64>(sites()) *
-                           (boxes[i].settling_sweeps + boxes[i].tallied_sweeps) +
-                       tallies[i].hop_attempts);
-  }
   return tallies;
 }
 
@@ -130,18 +134,20 @@ double GasBoxes::steps_of(const Box& box) const {
                     static_cast<double>(Walk::windows) * box.window_steps / classes());
 }
 
-double GasBoxes::mobility_loss(const Box& box, const Tally& tally) const {
-  if (box.window_steps == 0) return 0;
+GasBoxes::Loss GasBoxes::mobility_loss(const Box& box, const Tally& tally) const {
+  if (box.window_steps == 0) return {};
   // Sampling one step in `stride` counts each step's own square too heavily; that is taken out.
   const double stride = classes();
   const double squares =
-      stride * (stride * tally.window_squares - (stride - 1) * tally.bias_squares);
-  const double products =
-      stride * stride * tally.window_products * Walk::windows / (Walk::windows - 1);
+      stride * (stride * tally.window_products[0] - (stride - 1) * tally.bias_squares);
+  const auto products = [&](u32 lag) {
+    return 2 * stride * stride * tally.window_products[lag] * Walk::windows / (Walk::windows - lag);
+  };
   const double rate_per_weight = rate_bound_ / weight_of_rate_bound;
   const double samples = static_cast<double>(Walk::windows) * box.window_steps * gas_.dimensions;
-  return (squares + 2 * products + stride * tally.bias_squares) / samples * rate_per_weight *
-         rate_per_weight * step_time() / (2 * sites());
+  const double unit = rate_per_weight * rate_per_weight * step_time() / (2 * sites() * samples);
+  return {unit * (squares + products(1) + stride * tally.bias_squares),
+          unit * (products(2) + products(3))};
 }
 
 }  // namespace fluxwalk

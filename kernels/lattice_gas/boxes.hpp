@@ -17,9 +17,17 @@ class GasBoxes {
 
   GasBoxes(const Gas& gas, double tolerance);
 
-  /// Runs one round. A box's `bath` is an index into `potentials`.
+  /// The two parts of the integral in `mobility_loss`, by their mean lags in windows.
+  struct Loss {
+    double early = 0;  ///< up to 1.5
+    double late = 0;   ///< from there to 3.5
+  };
+
+  /// Runs one round. A box's `bath` is an index into `potentials`. `done` hears, on any thread, the
+  /// `steps_of` each box that has finished.
   std::vector<Tally> run(Engine& engine, std::span<const Box> boxes,
-                         std::span<const double> potentials) const;
+                         std::span<const double> potentials,
+                         const std::function<void(double)>& done = [](double /*steps*/) {}) const;
 
   [[nodiscard]] double sites() const { return 32.0 * classes() * settings_.words; }
 
@@ -36,9 +44,8 @@ class GasBoxes {
 
   /// How much the memory of the hops lowers the mobility, from one box's tally. With b(t) the net
   /// rate of all the hops that are possible along an axis, and N the sites, Green and Kubo's
-  /// formula gives the integral of <b(0) b(t)> / N over t from 0 on. The integral is summed over a
-  /// window of steps and the one after it.
-  [[nodiscard]] double mobility_loss(const Box& box, const Tally& tally) const;
+  /// formula gives the integral of <b(0) b(t)> / N over t from 0 on.
+  [[nodiscard]] Loss mobility_loss(const Box& box, const Tally& tally) const;
 
  private:
   [[nodiscard]] u32 classes() const { return LatticeGasWalk::classes_in(gas_.dimensions); }

@@ -1,18 +1,42 @@
 #include "kernels/lattice_gas/lattice_gas.hpp"
 
 #include <algorithm>
+#include <mutex>
 
+#include "base/machine.hpp"
 #include "kernels/lattice_gas/boxes.hpp"
 #include "kernels/lattice_gas/isotherm.hpp"
 
 namespace fluxwalk {
 namespace {
 
+/// The first window is this share of the time between a particle's hops.
+constexpr double first_window = 0.5;
+constexpr double fewest_window_steps = 32;
+constexpr double most_window_steps = 3e7;  // Beyond it a box would run out of random blocks.
+
+/// The correlation has levelled off when its late part is within the tolerance, or within so many
+/// of its own standard errors. Until then the window grows, by a factor between these two.
+constexpr double errors_of_noise = 2;
+constexpr double least_window_growth = 2;
+constexpr double most_window_growth = 8;
+
+/// What lies beyond the late part is nothing if the correlation dies exponentially. If it has its
+/// long-time tail, t^-2 in 2D and t^-2.5 in 3D, it is 0.75 and 0.39 of the late part. Half of that
+/// is added, and counted as an error too.
+double unseen_share(const Gas& gas) { return gas.dimensions == 2 ? 0.375 : 0.195; }
+
+/// Among traps a lone hole's hops are correlated, so the memory stays as the lattice fills. It is
+/// measured with at least this many holes in a box. Their meetings change it by no more than this
+/// many times their share of the sites.
+constexpr double fewest_holes = 4;
+constexpr double change_per_hole_share = 3;
+
 /// The tallies of some sets of boxes. A set is three boxes on the same random words: one at the
 /// potential, and one on either side, whose difference gives the compressibility.
 struct Sums {
   std::array<Histogram, 3> seen{};
-  double mobility_loss = 0;
+  GasBoxes::Loss loss;
   double sets = 0;
 
   void add(const Sums& other, double sign = 1) {
@@ -21,13 +45,17 @@ struct Sums {
         seen[box][kind] += sign * other.seen[box][kind];
       }
     }
-    mobility_loss += sign * other.mobility_loss;
+    loss = {loss.early + sign * other.loss.early, loss.late + sign * other.loss.late};
     sets += sign * other.sets;
   }
 };
 
 /// One occupancy.
 struct Target {
+  /// The coefficients are those without memory, times the share that the memory keeps.
+  enum class Wanted { both, without_memory, kept_share };
+
+  Wanted wanted = Wanted::both;
   double log_odds = 0;
   double potential = 0;
   double spacing = 0.1;
@@ -51,13 +79,21 @@ class Survey {
   Survey(Engine& engine, const Gas& gas, const Sampling& sampling,
          std::span<const double> occupancies)
       : engine_(engine), gas_(gas), sampling_(sampling), boxes_(gas, sampling.tolerance) {
-    for (const double occupancy : occupancies) {
+    const auto add_target = [&](double occupancy, Target::Wanted wanted) {
       Target& target = targets_.emplace_back();
+      target.wanted = wanted;
       // Beyond these, the coefficients equal their limits to rounding.
       target.log_odds = std::clamp(std::log(occupancy / (1 - occupancy)), -70.0, 50.0);
       target.potential = first_guess_of_potential(gas, target.log_odds);
       target.box.settling_sweeps = boxes_.settling_sweeps();
+    };
+    bool any_too_full = false;
+    for (const double occupancy : occupancies) {
+      const bool too_full = gas.has_traps() && occupancy > 1 - least_hole_share();
+      add_target(occupancy, too_full ? Target::Wanted::without_memory : Target::Wanted::both);
+      any_too_full |= too_full;
     }
+    if (any_too_full) add_target(1 - least_hole_share(), Target::Wanted::kept_share);
   }
 
   /// Short runs find the potential of each occupancy, and how long its hops remember.
@@ -91,9 +127,11 @@ class Survey {
         } else {
           // The central difference is off by about spacing^2 / 6.
           target.spacing = std::clamp(std::sqrt(sampling_.tolerance), 0.02, 0.1) / steepness;
-          const double window = 1 / (point.bare_mobility * boxes_.step_time());
-          if (gas_.has_memory())
-            target.box.window_steps = static_cast<u32>(std::clamp(window, 32.0, 1e6));
+          const double window = first_window / (point.bare_mobility * boxes_.step_time());
+          if (gas_.has_memory() && target.wanted != Target::Wanted::without_memory) {
+            target.box.window_steps =
+                static_cast<u32>(std::clamp(window, fewest_window_steps, most_window_steps));
+          }
         }
       }
     }
@@ -108,10 +146,19 @@ class Survey {
     }
     std::vector<Measurement> estimates(targets_.size());
     while (any_pending()) {
+      std::vector<bool> ran;
+      for (const Target& target : targets_) ran.push_back(target.pending_sets > 0);
       run_pending();
       engine_.pool().run(targets_.size(), [&](std::size_t i, std::size_t /*thread*/) {
-        if (!estimates[i].converged) estimates[i] = review(targets_[i]);
+        if (ran[i]) estimates[i] = review(targets_[i]);
       });
+    }
+    if (!targets_.empty() && targets_.back().wanted == Target::Wanted::kept_share) {
+      const Measurement kept = estimates.back();
+      estimates.pop_back();
+      for (std::size_t i = 0; i < estimates.size(); ++i) {
+        if (targets_[i].wanted == Target::Wanted::without_memory) add_memory(kept, estimates[i]);
+      }
     }
     for (Measurement& estimate : estimates) {
       estimate.converged = estimate.converged && boxes_.large_enough();
@@ -121,6 +168,25 @@ class Survey {
   }
 
  private:
+  [[nodiscard]] double least_hole_share() const { return fewest_holes / boxes_.sites(); }
+
+  /// Multiplies coefficients without memory by the share that a slightly emptier lattice keeps.
+  void add_memory(const Measurement& kept, Measurement& estimate) const {
+    const double share = kept.value.diffusivity;
+    const double meetings = change_per_hole_share * least_hole_share() * (1 - share) / share;
+    for (const auto coefficient : {&Coefficients::diffusivity, &Coefficients::reduced_mobility}) {
+      double& value = estimate.value.*coefficient;
+      estimate.error.*coefficient =
+          std::hypot(share * estimate.error.*coefficient, value * kept.error.diffusivity,
+                     share * value * meetings);
+      value *= share;
+      for (std::size_t i = 0; i < estimate.replicas.size(); ++i)
+        estimate.replicas[i].*coefficient *= kept.replicas[i].diffusivity;
+    }
+    estimate.bias = std::hypot(kept.bias, meetings);
+    estimate.converged = estimate.converged && kept.converged;
+  }
+
   [[nodiscard]] bool any_pending() const {
     return std::any_of(targets_.begin(), targets_.end(),
                        [](const Target& target) { return target.pending_sets > 0; });
@@ -138,8 +204,18 @@ class Survey {
   /// Runs every pending set, in rounds of a bounded length.
   void run_pending() {
     double planned = 0;
-    for (const Target& target : targets_) planned += static_cast<double>(target.pending_sets);
-    for (double done = 0; any_pending(); engine_.measured_fraction = done / planned) {
+    for (const Target& target : targets_)
+      planned += static_cast<double>(target.pending_sets) * steps_per_set(target);
+    const Stopwatch stopwatch;
+    std::mutex mutex;
+    double done = 0;
+    const auto report = [&](double steps) {
+      const std::lock_guard lock(mutex);
+      done += steps;
+      engine_.measured_fraction = done / planned;
+      engine_.seconds_left = stopwatch.seconds() * std::max(0.0, planned / done - 1);
+    };
+    while (any_pending()) {
       std::vector<GasBoxes::Box> batch;
       std::vector<double> potentials;
       std::vector<Sums*> destinations;
@@ -163,7 +239,7 @@ class Survey {
                                                target.potential + target.spacing});
         }
       }
-      const std::vector<GasBoxes::Tally> tallies = boxes_.run(engine_, batch, potentials);
+      const std::vector<GasBoxes::Tally> tallies = boxes_.run(engine_, batch, potentials, report);
       for (std::size_t set = 0; set < destinations.size(); ++set) {
         const std::size_t middle = set * boxes_per_set();
         const std::size_t apart = boxes_per_set() / 3;
@@ -174,27 +250,40 @@ class Survey {
         }
         destinations[set]->add(sums);
       }
-      done += static_cast<double>(destinations.size());
     }
+    engine_.seconds_left = 0;
+  }
+
+  /// The two parts of the loss, as shares of the mobility without memory.
+  [[nodiscard]] GasBoxes::Loss lost_shares(const Target& target, const Sums& sums) const {
+    const Isotherm::Point middle = target.isotherm(gas_, sums).at(target.potential);
+    const double exclusion = 1 / (2 + 2 * std::cosh(middle.log_odds));  // c (1 - c)
+    const double whole = sums.sets * middle.bare_mobility * exclusion;
+    return {sums.loss.early / whole, sums.loss.late / whole};
+  }
+
+  [[nodiscard]] double kept_share(const GasBoxes::Loss& lost) const {
+    return 1 - lost.early - (1 + unseen_share(gas_)) * lost.late;
   }
 
   [[nodiscard]] Coefficients coefficients(const Target& target, const Sums& sums) const {
+    const double kept = kept_share(lost_shares(target, sums));
+    if (target.wanted == Target::Wanted::kept_share) return {kept, kept};
     const Isotherm isotherm = target.isotherm(gas_, sums);
-    const Isotherm::Point middle = isotherm.at(target.potential);
-    const double exclusion = 1 / (2 + 2 * std::cosh(middle.log_odds));  // c (1 - c)
-    const double kept = 1 - sums.mobility_loss / sums.sets / (middle.bare_mobility * exclusion);
     const Isotherm::Point point =
         isotherm.at(isotherm.potential_for(target.log_odds, 3 * target.spacing));
     return {kept * point.bare_mobility / point.slope, kept * point.bare_mobility};
   }
 
-  /// The estimate so far, with jackknife errors. Orders more sets if it needs them.
+  /// The estimate so far, with jackknife errors. Orders more sets, or longer windows, if it needs
+  /// them.
   Measurement review(Target& target) const {
     const Sums total = target.total();
     Measurement estimate;
     estimate.value = coefficients(target, total);
     Spread diffusivity;
     Spread reduced_mobility;
+    Spread late_part;
     std::vector<Sums> replicas(sampling_.replicas);
     for (std::size_t group = 0; group < target.groups.size(); ++group) {
       Sums others = total;
@@ -202,24 +291,59 @@ class Survey {
       const Coefficients without = coefficients(target, others);
       diffusivity.add(without.diffusivity);
       reduced_mobility.add(without.reduced_mobility);
+      late_part.add(lost_shares(target, others).late);
       replicas[group % replicas.size()].add(target.groups[group]);
     }
     for (const Sums& sums : replicas) estimate.replicas.push_back(coefficients(target, sums));
     const double groups = diffusivity.count();
-    estimate.error = {(groups - 1) * diffusivity.error(), (groups - 1) * reduced_mobility.error()};
 
+    const GasBoxes::Loss lost = lost_shares(target, total);
+    const double kept = std::abs(kept_share(lost));
+    const double late = lost.late / kept;
+    const double late_error = (groups - 1) * late_part.error() / kept;
+    const bool is_level = late <= std::max(sampling_.tolerance, errors_of_noise * late_error);
+    // If it has not levelled off, as much again may be missing.
+    estimate.bias = is_level ? unseen_share(gas_) * std::max(0.0, late - late_error) : late;
+    estimate.error = {
+        std::hypot((groups - 1) * diffusivity.error(), estimate.bias * estimate.value.diffusivity),
+        std::hypot((groups - 1) * reduced_mobility.error(),
+                   estimate.bias * estimate.value.reduced_mobility)};
     const double relative =
         std::max(std::abs(estimate.error.diffusivity / estimate.value.diffusivity),
                  std::abs(estimate.error.reduced_mobility / estimate.value.reduced_mobility));
-    estimate.converged = relative <= sampling_.tolerance;
-    if (!estimate.converged) {
+    estimate.converged = is_level && relative <= sampling_.tolerance;
+    if (!is_level) {
+      lengthen_window(target, late / sampling_.tolerance, total.sets);
+    } else if (!estimate.converged) {
       const double wanted =
-          std::min(further_work(total.sets, relative, sampling_.tolerance), 63 * total.sets);
-      const double affordable = (sampling_.max_steps - target.steps) / steps_per_set(target);
-      const double each = std::min(std::ceil(wanted / groups), std::floor(affordable / groups));
-      target.pending_sets = each > 0 ? static_cast<std::size_t>(each * groups) : 0;
+          std::min(further_work(total.sets, relative, sampling_.tolerance), 15 * total.sets);
+      target.pending_sets = affordable_sets(target, wanted);
     }
     return estimate;
+  }
+
+  /// As many of the `wanted` sets as `max_steps` allows, and the same number for every group.
+  [[nodiscard]] std::size_t affordable_sets(const Target& target, double wanted) const {
+    const auto groups = static_cast<double>(target.groups.size());
+    const double affordable = (sampling_.max_steps - target.steps) / steps_per_set(target);
+    const double each = std::min(std::ceil(wanted / groups), std::floor(affordable / groups));
+    return each > 0 ? static_cast<std::size_t>(each * groups) : 0;
+  }
+
+  /// Starts again with longer windows, if as many sets of those can be afforded. `excess` is the
+  /// late part over the tolerance. The long-time tail makes it fall as the window to the power d
+  /// / 2.
+  void lengthen_window(Target& target, double excess, double sets) const {
+    Target longer = target;
+    const double growth = std::clamp(std::pow(excess, 2.0 / gas_.dimensions), least_window_growth,
+                                     most_window_growth);
+    const double steps = growth * target.box.window_steps;
+    if (steps > most_window_steps) return;
+    longer.box.window_steps = static_cast<u32>(steps);
+    longer.pending_sets = affordable_sets(longer, sets);
+    if (static_cast<double>(longer.pending_sets) < sets) return;
+    longer.groups.assign(target.groups.size(), {});
+    target = std::move(longer);
   }
 
   Engine& engine_;
@@ -236,6 +360,10 @@ std::vector<Measurement> measure_gas(Engine& engine, const Gas& gas, const Sampl
   Survey survey(engine, gas, sampling, occupancies);
   survey.find_potentials();
   return survey.measure();
+}
+
+bool fits_in_a_box(const Gas& gas, double tolerance) {
+  return GasBoxes(gas, tolerance).large_enough();
 }
 
 }  // namespace fluxwalk

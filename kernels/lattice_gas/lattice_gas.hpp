@@ -14,4 +14,8 @@ namespace fluxwalk {
 std::vector<Measurement> measure_gas(Engine& engine, const Gas& gas, const Sampling& sampling,
                                      std::span<const double> occupancies);
 
+/// Whether the largest box holds the correlations of the gas well enough for this tolerance. If
+/// not, no measurement counts as converged.
+bool fits_in_a_box(const Gas& gas, double tolerance);
+
 }  // namespace fluxwalk

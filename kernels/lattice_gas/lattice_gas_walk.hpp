@@ -24,6 +24,7 @@ struct LatticeGasWalk {
   static constexpr u32 most_words = 256;
   static constexpr u32 most_memory_words = (14 * 3 + 1) * most_words;
   static constexpr u32 windows = 16;
+  static constexpr u32 lags = 4;
 
   /// Where a neighbour's word is.
   struct alignas(8) Reach {
@@ -65,8 +66,8 @@ struct LatticeGasWalk {
   struct Tally {
     std::array<u64, site_kinds> sites;
     double bias_squares;
-    double window_squares;
-    double window_products;  ///< of successive windows
+    std::array<double, lags> window_products;        ///< of the A of windows that are 0 to 3 apart
+    std::array<std::array<double, lags>, 3> recent;  ///< by axis: the last A, newest first
     u64 hop_attempts;
   };
 
@@ -138,7 +139,6 @@ struct LatticeGasWalk {
     FLUXWALK_INLINE void hop(Tally& tally) {
       if (box_.window_steps == 0 || !has_company()) return;
       const Stream<u32> shared(generator_, Purpose::lattice_gas, box_.replica, box_.id, most_words);
-      std::array<i64, Dimensions> previous{};
       Block<u32> choices{};
       for (u32 window = 0; window < windows; ++window) {
         std::array<i64, Dimensions> sums{};
@@ -158,11 +158,12 @@ struct LatticeGasWalk {
         }
         FLUXWALK_UNROLL
         for (u32 axis = 0; axis < Dimensions && team_.first == 0; ++axis) {
-          const auto sum = static_cast<double>(sums[axis]);
-          tally.window_squares += sum * sum;
-          tally.window_products += sum * static_cast<double>(previous[axis]);
+          std::array<double, lags>& recent = tally.recent[axis];
+          for (u32 lag = lags - 1; lag > 0; --lag) recent[lag] = recent[lag - 1];
+          recent[0] = static_cast<double>(sums[axis]);
+          for (u32 lag = 0; lag < lags; ++lag)
+            tally.window_products[lag] += recent[0] * recent[lag];
         }
-        previous = sums;
       }
       if (team_.first == 0) tally.hop_attempts = u64{windows} * box_.window_steps * words_ * 32;
     }

@@ -10,6 +10,21 @@ constexpr double most_taken = 0.999;
 
 }  // namespace
 
+std::optional<AnalogState> analog_box(const Mesh& mesh, const Problem& problem,
+                                      const Material& material, const AnalogRule& rule,
+                                      const Face& face, const FaceState& state) {
+  const Side::Kind kind =
+      face.side == no_side ? Side::Kind::value : problem.species[0].sides[face.side].kind;
+  if (kind != Side::Kind::value && kind != Side::Kind::transfer) return std::nullopt;
+  const double distance = mesh.distance(face);
+  const AnalogState box{(state.low + state.high) / 2, (state.high - state.low) / distance,
+                        state.diffusivity, material.velocity[face.axis],
+                        face.side == no_side ? distance : 2 * distance};
+  if (const std::string obstacle = analog_obstacle(rule, box); !obstacle.empty())
+    throw StepFailure(StepFailure::Kind::bounds, obstacle, std::min(face.low, face.high));
+  return box;
+}
+
 AnalogClosure::AnalogClosure(Engine& engine, const Executor& executor, const Mesh& mesh,
                              const Problem& problem, const AnalogRule& rule, Material material)
     : engine_(engine),
@@ -21,12 +36,12 @@ AnalogClosure::AnalogClosure(Engine& engine, const Executor& executor, const Mes
       material_view_(executor, std::vector{material_.view()}),
       cell_material_(executor, std::vector<u8>(mesh.cells())) {
   expect(problem.species.size() == 1, "the analog estimator has one species");
+  expect(problem.has_own_guide, "a solution without noise chooses the steps");
   mesh.for_each_face([&](const Face& face) { faces_.push_back(face); });
 }
 
 ClosureTraits AnalogClosure::traits() const {
-  return {.fresh = true,
-          .follows_state = true,
+  return {.follows_state = true,
           .averaged = true,
           .uses_time = material_.diffusivity.uses_time(),
           .symmetric = false};
@@ -38,7 +53,8 @@ ClosureView AnalogClosure::view() const {
           nullptr,
           {},
           {},
-          {observed_.data(), mesh_.face_numbers()}};
+          {observed_.data(), mesh_.face_numbers()},
+          problem_.guide()};
 }
 
 void AnalogClosure::begin_step(const States& /*states*/) { engine_.advance(); }
@@ -53,19 +69,12 @@ void AnalogClosure::observe(double step, const States& states) {
     for (u32 id = 0; id < faces_.size(); ++id) {
       const Face& face = faces_[id];
       const FaceState& state = face_states[face.number];
-      // A side that prescribes its flux needs no box.
-      const Side::Kind kind =
-          face.side == no_side ? Side::Kind::value : problem_.species[0].sides[face.side].kind;
-      const bool has_box = kind == Side::Kind::value || kind == Side::Kind::transfer;
-      observed[replica + 1][face.number] = {state, 0, has_box};
-      if (!has_box) continue;
-      const double distance = mesh_.distance(face);
-      boxes.push_back({(state.low + state.high) / 2, (state.high - state.low) / distance,
-                       state.diffusivity, material_.velocity[face.axis],
-                       face.side == no_side ? distance : 2 * distance, id, replica});
-      const std::string obstacle = analog_obstacle(rule_, boxes.back());
-      if (!obstacle.empty())
-        throw StepFailure(StepFailure::Kind::bounds, obstacle, std::min(face.low, face.high));
+      std::optional<AnalogState> box = analog_box(mesh_, problem_, material_, rule_, face, state);
+      observed[replica + 1][face.number] = {state, 0, box.has_value()};
+      if (!box) continue;
+      box->id = id;
+      box->replica = replica;
+      boxes.push_back(*box);
     }
   }
 
@@ -75,7 +84,7 @@ void AnalogClosure::observe(double step, const States& states) {
         material_.flux_share * fluxes[box];
   }
   const auto replicas = static_cast<double>(problem_.replicas);
-  for (std::size_t solution = 1; solution < problem_.solutions(); ++solution) {
+  for (std::size_t solution = 1; solution <= problem_.replicas; ++solution) {
     limit_outflows(step, observed[solution]);
     for (const Face& face : faces_) {
       const Observation& one = observed[solution][face.number];
@@ -104,7 +113,7 @@ void AnalogClosure::limit_outflows(double step, Observation* observed) const {
     asked[cell] += step * mesh_.area(face) * std::abs(seen.flux);
   });
   for_each_outflow([&](const Face& /*face*/, Observation& seen, u32 cell) {
-    const double storage = problem_.species[0].porosity[cell] * mesh_.volume(cell);
+    const double storage = problem_.species[0].porosity[cell] * problem_.grid.volume(cell);
     const double held = most_taken * storage * (seen.flux > 0 ? seen.state.low : seen.state.high);
     if (asked[cell] > held) seen.flux *= held / asked[cell];
   });

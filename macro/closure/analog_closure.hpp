@@ -10,6 +10,12 @@
 
 namespace fluxwalk {
 
+/// The box at a face; none at a side that prescribes its flux. Throws a `StepFailure` if no box can
+/// hold that state.
+std::optional<AnalogState> analog_box(const Mesh& mesh, const Problem& problem,
+                                      const Material& material, const AnalogRule& rule,
+                                      const Face& face, const FaceState& state);
+
 class AnalogClosure : public Closure {
  public:
   AnalogClosure(Engine& engine, const Executor& executor, const Mesh& mesh, const Problem& problem,

@@ -32,11 +32,11 @@ struct ClosureRow {
   double concentration;
   std::vector<double> diffusivity;
   std::vector<double> mobility;
+  double bias = 0;  ///< a bound on the relative error that all solutions share
 };
 
 struct ClosureTraits {
-  bool fresh = false;          ///< Every step has measurements of its own.
-  bool follows_state = false;  ///< Those depend on the concentrations.
+  bool follows_state = false;  ///< Each step's boxes are shown the concentrations.
   bool averaged = false;       ///< Solution 0 is not stepped, but is the mean of the replicas.
   bool uses_time = false;
   bool may_vanish = false;  ///< The diffusivity may be zero at some concentrations.
@@ -44,7 +44,6 @@ struct ClosureTraits {
 
   /// The traits of several closures, or materials, in one problem.
   void include(const ClosureTraits& other) {
-    fresh |= other.fresh;
     follows_state |= other.follows_state;
     averaged |= other.averaged;
     uses_time |= other.uses_time;
@@ -85,6 +84,9 @@ class Closure {
 
   /// Makes a table accurate over these concentrations. Returns whether that changed any flux.
   virtual bool cover(const Range& /*range*/) { return false; }
+
+  /// Forgets all measurements, and makes the next ones this many times as precise.
+  virtual void sharpen(double /*factor*/) {}
 
   /// The measurements that outlive a step.
   [[nodiscard]] virtual std::vector<double> save() const { return {}; }

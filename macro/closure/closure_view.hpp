@@ -17,6 +17,7 @@ struct MaterialView {
   bool diffusivity_uses_concentration = false;
   std::array<u32, 3> site{no_site, no_site, no_site};  ///< by axis, unless faces have their own
   TableView table{};
+  std::array<double, 3> guide_factor{1, 1, 1};  ///< by axis: the guide's diffusivity factor
 };
 
 /// The sites of the half cells on the two sides of a face.
@@ -46,6 +47,11 @@ struct ClosureView {
   Rows<const double> diffusivity_factor;  ///< by solution, then by site; may be null
   Rows<const double> drift_factor;        ///< likewise
   Rows<const Observation> observed;       ///< by solution, then by face; may be null
+
+  /// This solution has no measurements of its own. It takes each material's `guide_factor`, and
+  /// this row of a table.
+  std::size_t guide = 0;
+  std::size_t guide_table_row = 0;
 };
 
 }  // namespace fluxwalk

@@ -5,21 +5,66 @@
 namespace fluxwalk {
 namespace {
 
-constexpr int first_intervals = 8;
-constexpr double narrowest_interval = 0x1p-22;
+constexpr std::size_t cubic = 4;
+constexpr std::size_t quintic = 6;
+constexpr std::array coefficients{&Coefficients::diffusivity, &Coefficients::reduced_mobility};
+
+/// On the scale, which runs from 0 to 1.
+constexpr double narrowest_interval = 0x1p-14;
 
 /// Occupancies below this are the dilute limit, even for the rarest and deepest traps.
 constexpr double dilute = 1e-9;
 
-/// Halving an interval quarters the error of its straight line, so a midpoint within four
-/// tolerances of that line leaves both halves within one.
-constexpr double bend_per_tolerance = 4;
+/// A difference between the two readings within this many of its standard errors is noise. Nodes
+/// can be exact, so one below this share of the tolerance is also left, and only reported.
+constexpr double errors_of_noise = 3;
+constexpr double share_of_tolerance = 0.02;
+constexpr double share_of_tolerance_if_costly = 0.3;
 
-/// Where `max_steps` has left more noise than the tolerance, a bend within this many standard
-/// errors is no sign of curvature.
-constexpr double bend_per_error = 3;
+/// A straight piece strays from the cubic by at most this share of the tolerance.
+constexpr double share_of_tolerance_for_pieces = 1e-3;
+constexpr double most_pieces_in_interval = 128;
+
+/// A capped measurement may come out below zero. It then counts as this share of the pooled one.
+constexpr double least_share_of_pooled = 1e-2;
+constexpr double smallest_coefficient = 1e-30;
+
+/// The straight piece between two occupancies, which goes on from `kirchhoff` and `variation`, and
+/// carries them on to its end.
+TablePiece piece_between(const Range& occupancies, const Coefficients& low,
+                         const Coefficients& high, double& kirchhoff, double& variation) {
+  const auto [start, end] = occupancies;
+  const double width = end - start;
+  TablePiece piece{low.diffusivity, (high.diffusivity - low.diffusivity) / width,
+                   low.reduced_mobility, (high.reduced_mobility - low.reduced_mobility) / width,
+                   kirchhoff};
+  Range slopes;
+  for (const double offset : {0.0, width / 2, width})
+    slopes.include(piece.mobility_slope(start + offset, offset));
+  if (slopes.least * slopes.most > 0) {
+    piece.direction = std::copysign(1.0, slopes.most);
+  } else {
+    piece.steepest = slopes.size();
+  }
+  piece.variation = variation - piece.direction * mobility(start, 1, low.reduced_mobility);
+  kirchhoff += width * (low.diffusivity + high.diffusivity) / 2;
+  variation = piece.variation + width * piece.steepest +
+              piece.direction * mobility(end, 1, high.reduced_mobility);
+  return piece;
+}
 
 }  // namespace
+
+double CoefficientTable::position_of(double occupancy) const {
+  constexpr int halvings = 70;
+  if (occupancy <= 0 || occupancy >= 1) return occupancy <= 0 ? 0 : 1;
+  Range positions{0, 1};
+  for (int halving = 0; halving < halvings; ++halving) {
+    const double middle = positions.at(0.5);
+    (scale_.occupancy_at(middle) < occupancy ? positions.least : positions.most) = middle;
+  }
+  return positions.most;
+}
 
 std::vector<CoefficientTable::Node> CoefficientTable::measure(
     const std::vector<double>& occupancies) const {
@@ -27,103 +72,182 @@ std::vector<CoefficientTable::Node> CoefficientTable::measure(
   for (std::size_t i = 0; i < states.size(); ++i) states[i].occupancy = occupancies[i];
   std::vector<Node> nodes;
   for (Measurement& measured : sampler_.measure(engine_, sampling_, states)) {
-    nodes.push_back({occupancies[nodes.size()], false, std::move(measured)});
+    const double occupancy = occupancies[nodes.size()];
+    nodes.push_back({occupancy, position_of(occupancy), std::move(measured)});
   }
   return nodes;
 }
 
+void CoefficientTable::add(const std::vector<double>& occupancies) {
+  for (Node& node : measure(occupancies)) {
+    node.measured.make_replicas_show_error();
+    nodes_.push_back(std::move(node));
+  }
+  for (Node& node : nodes_) node.is_settled = false;
+  std::sort(nodes_.begin(), nodes_.end(),
+            [](const Node& a, const Node& b) { return a.occupancy < b.occupancy; });
+}
+
+std::vector<double> CoefficientTable::missing_first_nodes(const Range& range) const {
+  const auto intervals = static_cast<double>(scale_.intervals);
+  Range wanted{0, intervals};
+  if (scale_.is_costly && range.most <= dilute) {
+    wanted = {0, 0};
+  } else if (scale_.is_costly) {
+    // The nodes reach one beyond the range, and are enough to tell a cubic from more.
+    const double low = std::max(0.0, std::floor(position_of(range.least) * intervals) - 1);
+    const double high = std::ceil(position_of(range.most) * intervals) + 1;
+    wanted.most = std::min(intervals, std::max(high, low + cubic));
+    wanted.least = std::min(low, wanted.most - cubic);
+  }
+  for (const Node& node : nodes_) wanted.include(std::round(node.position * intervals));
+  std::vector<double> missing;
+  for (auto i = static_cast<std::size_t>(wanted.least); static_cast<double>(i) <= wanted.most;
+       ++i) {
+    const double position = static_cast<double>(i) / intervals;
+    const auto stands_in = [&](const Node& node) {
+      return std::abs(node.position - position) * intervals < 0.4;
+    };
+    if (std::none_of(nodes_.begin(), nodes_.end(), stands_in))
+      missing.push_back(i == 0 ? 0 : i == scale_.intervals ? 1 : scale_.occupancy_at(position));
+  }
+  return missing;
+}
+
 bool CoefficientTable::cover(const Range& range) {
   const std::size_t known = nodes_.size();
-  if (nodes_.empty()) {
-    std::vector<double> occupancies;
-    for (int i = 0; i <= first_intervals; ++i)
-      occupancies.push_back(static_cast<double>(i) / first_intervals);
-    nodes_ = measure(occupancies);
-  }
-  for (std::vector<std::size_t> rough; range.most > dilute; rough.clear()) {
+  if (const std::vector<double> missing = missing_first_nodes(range); !missing.empty())
+    add(missing);
+  for (std::vector<double> middles; range.most > dilute; middles.clear()) {
     for (std::size_t i = 0; i + 1 < nodes_.size(); ++i) {
-      if (!nodes_[i].settled && nodes_[i].occupancy < range.most &&
-          nodes_[i + 1].occupancy > range.least) {
-        rough.push_back(i);
+      if (nodes_[i].occupancy >= range.most || nodes_[i + 1].occupancy <= range.least) continue;
+      if (!nodes_[i].is_settled && needs_halving(i)) {
+        middles.push_back(scale_.occupancy_at((nodes_[i].position + nodes_[i + 1].position) / 2));
+      } else {
+        nodes_[i].is_settled = true;
       }
     }
-    if (rough.empty()) break;
-    halve(rough);
+    if (middles.empty()) break;
+    add(middles);
   }
   if (nodes_.size() != known) integrate();
   return nodes_.size() != known;
 }
 
-void CoefficientTable::halve(const std::vector<std::size_t>& intervals) {
-  std::vector<double> middles;
-  middles.reserve(intervals.size());
-  for (const std::size_t i : intervals)
-    middles.push_back((nodes_[i].occupancy + nodes_[i + 1].occupancy) / 2);
-  std::vector<Node> added = measure(middles);
-  for (std::size_t k = 0; k < added.size(); ++k) {
-    Node& low = nodes_[intervals[k]];
-    const Node& high = nodes_[intervals[k] + 1];
-    const auto is_straight = [&](double Coefficients::*coefficient) {
-      const auto bend_of = [&](std::size_t solution) {
-        const auto at = [&](const Node& node) {
-          return node.measured.of_solution(solution).*coefficient;
-        };
-        return at(added[k]) - (at(low) + at(high)) / 2;
-      };
-      Spread bend;
-      for (std::size_t solution = 1; solution <= sampling_.replicas; ++solution)
-        bend.add(bend_of(solution));
-      return std::abs(bend_of(0)) <= std::max(bend_per_tolerance * sampling_.tolerance *
-                                                  added[k].measured.value.*coefficient,
-                                              bend_per_error * bend.error());
-    };
-    low.settled = added[k].settled =
-        (is_straight(&Coefficients::diffusivity) && is_straight(&Coefficients::reduced_mobility)) ||
-        added[k].occupancy - low.occupancy <= narrowest_interval;
+Coefficients CoefficientTable::read(std::size_t solution, std::size_t interval, double position,
+                                    std::size_t points, bool biased) const {
+  points = std::min(points, nodes_.size());
+  const std::size_t first =
+      std::min(std::max(interval + 1, points / 2) - points / 2, nodes_.size() - points);
+  const auto nodes = std::span(nodes_).subspan(first, points);
+  Coefficients logarithms{0, 0};
+  for (const Node& node : nodes) {
+    double weight = 1;  // Lagrange's
+    for (const Node& other : nodes) {
+      if (&other != &node) weight *= (position - other.position) / (node.position - other.position);
+    }
+    const Measurement& measured = node.measured;
+    for (const auto coefficient : coefficients) {
+      const double value = measured.of_solution(solution).*coefficient;
+      const double floor = least_share_of_pooled * std::abs(measured.value.*coefficient);
+      logarithms.*coefficient +=
+          weight *
+          (std::log(std::max({value, floor, smallest_coefficient})) + (biased ? measured.bias : 0));
+    }
   }
-  nodes_.insert(nodes_.end(), added.begin(), added.end());
-  std::sort(nodes_.begin(), nodes_.end(),
-            [](const Node& a, const Node& b) { return a.occupancy < b.occupancy; });
+  return {std::exp(logarithms.diffusivity), std::exp(logarithms.reduced_mobility)};
+}
+
+bool CoefficientTable::needs_halving(std::size_t interval) const {
+  const Range positions{nodes_[interval].position, nodes_[interval + 1].position};
+  if (positions.width() <= narrowest_interval) return false;
+  std::vector<Coefficients> differences;
+  for (std::size_t solution = 0; solution <= sampling_.replicas; ++solution) {
+    const Coefficients first = read(solution, interval, positions.at(0.5), cubic);
+    const Coefficients second = read(solution, interval, positions.at(0.5), quintic);
+    differences.push_back({std::log(second.diffusivity / first.diffusivity),
+                           std::log(second.reduced_mobility / first.reduced_mobility)});
+  }
+  const double share = scale_.is_costly ? share_of_tolerance_if_costly : share_of_tolerance;
+  return std::any_of(coefficients.begin(), coefficients.end(), [&](const auto coefficient) {
+    Spread noise;
+    for (const Coefficients& replica : std::span(differences).subspan(1))
+      noise.add(replica.*coefficient);
+    return std::abs(differences[0].*coefficient) >
+           std::max(share * sampling_.tolerance, errors_of_noise * noise.error());
+  });
+}
+
+/// A curve strays from a chord by the square of its length.
+std::size_t CoefficientTable::pieces_in(std::size_t interval) const {
+  const Range positions{nodes_[interval].position, nodes_[interval + 1].position};
+  const Range occupancies{nodes_[interval].occupancy, nodes_[interval + 1].occupancy};
+  const Coefficients low = read(0, interval, positions.least, cubic);
+  const Coefficients high = read(0, interval, positions.most, cubic);
+  double stray = 0;
+  for (const double share : {0.25, 0.5, 0.75}) {
+    const Coefficients curve = read(0, interval, positions.at(share), cubic);
+    const double along =
+        (scale_.occupancy_at(positions.at(share)) - occupancies.least) / occupancies.width();
+    for (const auto coefficient : coefficients) {
+      const double chord = std::lerp(low.*coefficient, high.*coefficient, along);
+      stray = std::max(stray, std::abs(chord / curve.*coefficient - 1));
+    }
+  }
+  const double pieces = std::sqrt(stray / (share_of_tolerance_for_pieces * sampling_.tolerance));
+  // With two pieces or more, the second reading differs from the first.
+  return static_cast<std::size_t>(std::clamp(std::ceil(pieces), 2.0, most_pieces_in_interval));
 }
 
 void CoefficientTable::integrate() {
+  struct Corner {
+    double occupancy;
+    std::size_t interval;
+    double position;
+  };
+  // Beyond the first and the last node, the coefficients stay as they are there.
+  std::vector<Corner> corners{{0, 0, nodes_.front().position}};
+  const auto add_corner = [&](const Corner& corner) {
+    if (corner.occupancy > corners.back().occupancy) corners.push_back(corner);
+  };
+  add_corner({nodes_.front().occupancy, 0, nodes_.front().position});
+  for (std::size_t i = 0; i + 1 < nodes_.size(); ++i) {
+    const std::size_t count = pieces_in(i);
+    for (std::size_t k = 1; k < count; ++k) {
+      const double position = std::lerp(nodes_[i].position, nodes_[i + 1].position,
+                                        static_cast<double>(k) / static_cast<double>(count));
+      add_corner({scale_.occupancy_at(position), i, position});
+    }
+    add_corner({nodes_[i + 1].occupancy, i, nodes_[i + 1].position});
+  }
+  add_corner({1, corners.back().interval, nodes_.back().position});
+
   starts_.clear();
   pieces_.clear();
-  for (std::size_t i = 0; i + 1 < nodes_.size(); ++i) starts_.push_back(nodes_[i].occupancy);
-  for (std::size_t solution = 0; solution <= sampling_.replicas; ++solution) {
+  for (std::size_t i = 0; i + 1 < corners.size(); ++i) starts_.push_back(corners[i].occupancy);
+  for (std::size_t row = 0; row <= sampling_.replicas + 1; ++row) {
+    const bool is_second = row > sampling_.replicas;
+    const auto at = [&](const Corner& corner) {
+      return read(is_second ? 0 : row, corner.interval, corner.position,
+                  is_second ? quintic : cubic, is_second);
+    };
     double kirchhoff = 0;
     double variation = 0;
-    for (std::size_t i = 0; i < starts_.size(); ++i) {
-      const double end = nodes_[i + 1].occupancy;
-      const double width = end - starts_[i];
-      const Coefficients& low = nodes_[i].measured.of_solution(solution);
-      const Coefficients& high = nodes_[i + 1].measured.of_solution(solution);
-      TablePiece piece{low.diffusivity, (high.diffusivity - low.diffusivity) / width,
-                       low.reduced_mobility, (high.reduced_mobility - low.reduced_mobility) / width,
-                       kirchhoff};
-      Range slopes;
-      for (const double offset : {0.0, width / 2, width}) {
-        slopes.include(piece.mobility_slope(starts_[i] + offset, offset));
-      }
-      if (slopes.least * slopes.most > 0) {
-        piece.direction = std::copysign(1.0, slopes.most);
-      } else {
-        piece.steepest = std::max(slopes.most, -slopes.least);
-      }
-      piece.variation = variation - piece.direction * mobility(starts_[i], 1, low.reduced_mobility);
-      pieces_.push_back(piece);
-      kirchhoff += width * (low.diffusivity + high.diffusivity) / 2;
-      variation = piece.variation + width * piece.steepest +
-                  piece.direction * mobility(end, 1, high.reduced_mobility);
+    Coefficients low = at(corners[0]);
+    for (std::size_t i = 1; i < corners.size(); ++i) {
+      const Coefficients high = at(corners[i]);
+      pieces_.push_back(piece_between({corners[i - 1].occupancy, corners[i].occupancy}, low, high,
+                                      kirchhoff, variation));
+      low = high;
     }
   }
 }
 
-Coefficients CoefficientTable::interpolate(std::size_t solution, double occupancy) const {
+Coefficients CoefficientTable::interpolate(std::size_t row, double occupancy) const {
   expect(!starts_.empty() && occupancy >= 0 && occupancy <= 1, "the table covers the occupancy");
   const u32 interval =
       TableView{static_cast<u32>(starts_.size()), starts_.data()}.interval_of(occupancy);
-  const TablePiece& piece = pieces_[solution * starts_.size() + interval];
+  const TablePiece& piece = pieces_[row * starts_.size() + interval];
   const double offset = occupancy - starts_[interval];
   return {piece.diffusivity + offset * piece.diffusivity_slope, piece.reduced_mobility_at(offset)};
 }
@@ -137,7 +261,7 @@ TableView CoefficientTable::upload(const Executor& executor) {
 std::vector<double> CoefficientTable::save() const {
   std::vector<double> saved;
   for (const Node& node : nodes_) {
-    saved.insert(saved.end(), {node.occupancy, node.settled ? 1.0 : 0.0});
+    saved.insert(saved.end(), {node.occupancy, -node.measured.bias});
     for (std::size_t solution = 0; solution <= sampling_.replicas; ++solution) {
       const Coefficients& one = node.measured.of_solution(solution);
       saved.insert(saved.end(), {one.diffusivity, one.reduced_mobility});
@@ -150,13 +274,14 @@ void CoefficientTable::restore(std::span<const double> saved) {
   const std::size_t stride = 2 * (std::size_t{sampling_.replicas} + 2);
   nodes_.clear();
   for (std::size_t first = 0; first + stride <= saved.size(); first += stride) {
-    Node& node = nodes_.emplace_back(Node{saved[first], saved[first + 1] != 0, {}});
+    Node& node = nodes_.emplace_back(Node{saved[first], position_of(saved[first]), {}});
+    node.measured.bias = std::max(0.0, -saved[first + 1]);
     node.measured.value = {saved[first + 2], saved[first + 3]};
     for (std::size_t i = first + 4; i < first + stride; i += 2) {
       node.measured.replicas.push_back({saved[i], saved[i + 1]});
     }
   }
-  integrate();
+  if (!nodes_.empty()) integrate();
 }
 
 }  // namespace fluxwalk

@@ -1,4 +1,11 @@
 #pragma once
+// A model's measured coefficients over occupancy, for every solution.
+//
+// Nodes lie on a scale that the model gives, on which no feature is narrow. Between them the
+// logarithm of each coefficient is a cubic in that scale. A quintic gives a second reading, and the
+// difference between the two is the interpolation's error. An interval that a run visits is halved
+// until that is below its nodes' own errors. Kernels get both readings as many short straight
+// pieces.
 
 #include <vector>
 
@@ -7,20 +14,23 @@
 
 namespace fluxwalk {
 
-/// A model's measured coefficients over occupancy, for every solution. They are linear between
-/// nodes, and intervals are halved where a run needs it.
 class CoefficientTable {
  public:
   struct Node {
     double occupancy;
-    bool settled;  ///< the interval above it needs no halving
+    double position;  ///< on the scale
     Measurement measured;
+    bool is_settled = false;  ///< With the present nodes, the interval above needs no halving.
   };
 
-  /// Of the material and the axis that `boxes` names.
+  /// Of the material and the axis that `boxes` names. `sampling` must outlive this.
   CoefficientTable(Engine& engine, Sampler& sampler, const Sampling& sampling,
                    const BoxState& boxes)
-      : engine_(engine), sampler_(sampler), sampling_(sampling), boxes_(boxes) {}
+      : engine_(engine),
+        sampler_(sampler),
+        sampling_(sampling),
+        boxes_(boxes),
+        scale_(sampler.table_scale()) {}
 
   /// Measures these occupancies themselves, in one batch, and leaves the table as it is.
   [[nodiscard]] std::vector<Node> measure(const std::vector<double>& occupancies) const;
@@ -28,27 +38,40 @@ class CoefficientTable {
   /// Makes the table accurate over these occupancies, and returns whether it has changed.
   bool cover(const Range& range);
 
-  [[nodiscard]] Coefficients interpolate(std::size_t solution, double occupancy) const;
+  /// There is a row for each solution up to the last replica. The one after those is the second
+  /// reading of solution 0, with the nodes' biases added.
+  [[nodiscard]] Coefficients interpolate(std::size_t row, double occupancy) const;
 
   /// Copies the table into the executor's memory, where it stays until the next call.
   TableView upload(const Executor& executor);
 
   [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
 
-  /// For each node: its occupancy, whether it is settled, and both coefficients of each solution.
+  /// For each node: its occupancy, minus its bias, and both coefficients of each solution. Format 1
+  /// began with a flag in place of the bias, which reads as none.
   [[nodiscard]] std::vector<double> save() const;
   void restore(std::span<const double> saved);
 
  private:
-  void halve(const std::vector<std::size_t>& intervals);
+  [[nodiscard]] double position_of(double occupancy) const;
+  [[nodiscard]] std::vector<double> missing_first_nodes(const Range& range) const;
+  [[nodiscard]] bool needs_halving(std::size_t interval) const;
+
+  /// The polynomial through so many `points` about an interval. With `biased`, the nodes are moved
+  /// by their biases.
+  [[nodiscard]] Coefficients read(std::size_t solution, std::size_t interval, double position,
+                                  std::size_t points, bool biased = false) const;
+  [[nodiscard]] std::size_t pieces_in(std::size_t interval) const;
+  void add(const std::vector<double>& occupancies);
   void integrate();
 
   Engine& engine_;
   Sampler& sampler_;
-  Sampling sampling_;
+  const Sampling& sampling_;
   BoxState boxes_;
+  TableScale scale_;
   std::vector<Node> nodes_;
-  std::vector<double> starts_;  ///< of the intervals
+  std::vector<double> starts_;  ///< of the pieces
   std::vector<TablePiece> pieces_;
   Array<double> uploaded_starts_;
   Array<TablePiece> uploaded_pieces_;

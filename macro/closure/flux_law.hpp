@@ -90,4 +90,18 @@ FLUXWALK_INLINE FaceFlux fitted_flux(const Potentials& low, const Potentials& hi
           -by_rise * rise};
 }
 
+/// Drift against a wall piles matter into a layer that may be far thinner than a cell. The cell's
+/// concentration is then the layer's mean, and not the value at its centre. For a cell of this
+/// Peclet number P and occupancy u, the steady profile with that mean has odds on the wall that are
+/// f(P u) / f(-P (1 - u)) times the mean's, with f(x) = (e^x - 1) / x. The fitted flux would give
+/// e^(P / 2). This returns the factor on the half cell's conductance that makes the two agree.
+FLUXWALK_INLINE double wall_layer_factor(double peclet, double occupancy) {
+  constexpr double small = 1e-4;  // Below it, two terms of a series are right to rounding.
+  const auto log_of_f = [](double x) {
+    if (std::abs(x) < small) return x / 2 + x * x / 24;
+    return std::max(x, 0.0) + elementary::log(-elementary::expm1(-std::abs(x)) / std::abs(x));
+  };
+  return peclet / 2 / (log_of_f(peclet * occupancy) - log_of_f(-peclet * (1 - occupancy)));
+}
+
 }  // namespace fluxwalk

@@ -86,10 +86,32 @@ void MeasuredClosure::upload_materials() {
   materials_.assign(executor_, material_views_);
 }
 
+void MeasuredClosure::find_guide_factors() {
+  std::size_t first_site = 0;
+  for (std::size_t model = 0; model < boxes_.size(); first_site += boxes_[model++].size()) {
+    const auto& [sampler, materials] = given_.models[model];
+    const std::optional<double> expected =
+        given_.tabulated ? std::nullopt : sampler->expected_diffusivity();
+    std::vector<std::array<Spread, 3>> means(materials.size());
+    if (!expected) {
+      const std::vector<double> factors =
+          executor_.download(diffusivity_factor_[0] + first_site, boxes_[model].size());
+      for (std::size_t site = 0; site < factors.size(); ++site)
+        means[boxes_[model][site].variant][boxes_[model][site].axis].add(factors[site]);
+    }
+    for (std::size_t variant = 0; variant < materials.size(); ++variant) {
+      for (std::size_t axis = 0; axis < 3; ++axis) {
+        material_views_[materials[variant]].guide_factor[axis] =
+            expected.value_or(means[variant][axis].mean());
+      }
+    }
+  }
+  has_guide_factors_ = true;
+  upload_materials();
+}
+
 ClosureTraits MeasuredClosure::traits() const {
-  ClosureTraits all{.fresh = !given_.tabulated,
-                    .follows_state = table_ && !given_.tabulated,
-                    .symmetric = !table_};
+  ClosureTraits all{.follows_state = table_ && !given_.tabulated, .symmetric = !table_};
   for (const Material& material : given_.materials) all.include(ClosureTraits::of(material));
   return all;
 }
@@ -100,7 +122,8 @@ ClosureView MeasuredClosure::view() const {
           face_sites_.data(),
           measured_ ? diffusivity_factor_.rows() : Rows<double>(),
           measured_ ? drift_factor_.rows() : Rows<double>(),
-          {}};
+          {},
+          given_.sampling.replicas + 1};
 }
 
 void MeasuredClosure::begin_step(const States& states) {
@@ -124,6 +147,7 @@ void MeasuredClosure::begin_step(const States& states) {
                                            factors);
       factors = factors.skip(boxes_[model].size());
     }
+    if (!has_guide_factors_) find_guide_factors();
   }
   if (given_.tabulated)
     tabulated_factors_ = executor_.download(diffusivity_factor_[0], diffusivity_factor_.size());
@@ -153,8 +177,20 @@ bool MeasuredClosure::cover(const Range& range) {
   return true;
 }
 
+void MeasuredClosure::sharpen(double factor) {
+  given_.sampling.tolerance /= factor;
+  measured_ = has_guide_factors_ = false;
+  fresh_.clear();
+  if (table_) table_->restore({});
+}
+
 std::vector<double> MeasuredClosure::save() const {
-  return table_ ? table_->save() : tabulated_factors_;
+  if (table_) return table_->save();
+  if (given_.tabulated) return tabulated_factors_;
+  std::vector<double> saved;
+  for (const MaterialView& material : material_views_)
+    saved.insert(saved.end(), material.guide_factor.begin(), material.guide_factor.end());
+  return has_guide_factors_ ? saved : std::vector<double>();
 }
 
 void MeasuredClosure::restore(const std::vector<double>& saved) {
@@ -165,6 +201,12 @@ void MeasuredClosure::restore(const std::vector<double>& saved) {
     tabulated_factors_ = saved;
     executor_.copy(diffusivity_factor_[0], saved.data(), saved.size());
     measured_ = true;
+    find_guide_factors();
+  } else if (!given_.tabulated && saved.size() == 3 * material_views_.size()) {
+    for (std::size_t i = 0; i < saved.size(); ++i)
+      material_views_[i / 3].guide_factor[i % 3] = saved[i];
+    has_guide_factors_ = true;
+    upload_materials();
   }
 }
 
@@ -186,6 +228,7 @@ std::vector<ClosureRow> MeasuredClosure::rows() const {
       for (const CoefficientTable::Node& node : table_->nodes()) {
         add_row(0, node.occupancy * material.capacity,
                 [&](std::size_t solution) { return node.measured.of_solution(solution); });
+        all.back().bias = node.measured.bias;
       }
     }
     for (std::size_t axis = 0; axis < 3; ++axis) {

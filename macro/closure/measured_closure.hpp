@@ -39,6 +39,7 @@ class MeasuredClosure : public Closure {
   [[nodiscard]] ClosureView view() const override;
   void begin_step(const States& states) override;
   bool cover(const Range& range) override;
+  void sharpen(double factor) override;
   [[nodiscard]] std::vector<double> save() const override;
   void restore(const std::vector<double>& saved) override;
   [[nodiscard]] std::vector<ClosureRow> rows() const override;
@@ -46,6 +47,9 @@ class MeasuredClosure : public Closure {
  private:
   void assign_sites(const Mesh& mesh);
   void upload_materials();
+
+  /// Gives the guide each material's mean over its sites in solution 0, along each axis.
+  void find_guide_factors();
 
   /// Sets the factors by which the fresh boxes differ from the table.
   void compare_with_table();
@@ -58,6 +62,7 @@ class MeasuredClosure : public Closure {
   std::vector<std::vector<BoxState>> boxes_;  ///< by model; sites are numbered through them all
   std::size_t sites_ = 0;
   bool measured_ = false;
+  bool has_guide_factors_ = false;
   std::vector<double> tabulated_factors_;  ///< the host's copy
 
   std::optional<CoefficientTable> table_;

@@ -1,6 +1,8 @@
 #pragma once
 // The seam of a model: a batch of states goes in, and coefficients come out for each replica.
 
+#include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -18,6 +20,15 @@ struct BoxState {
   double occupancy = 0;
 };
 
+/// Where a table over occupancy has its first nodes.
+struct TableScale {
+  /// Rises from 0 to 1 as its argument does. No feature of the coefficients may be much narrower
+  /// than one of the `intervals`, and near both ends they must be smooth in it.
+  std::function<double(double)> occupancy_at = std::identity();
+  std::size_t intervals = 8;
+  bool is_costly = false;  ///< Only the nodes that a run needs are then measured.
+};
+
 /// Runs the boxes of all the materials of one model, so that they share a batch.
 class Sampler {
  public:
@@ -28,6 +39,12 @@ class Sampler {
 
   /// Whether the coefficients depend on the occupancy. A run then keeps a table of them.
   [[nodiscard]] virtual bool follows_concentration() const { return false; }
+
+  [[nodiscard]] virtual TableScale table_scale() const { return {}; }
+
+  /// The diffusivity that its boxes measure on average, if that is known. It serves only the guide,
+  /// and so only step sizes and estimates of errors.
+  [[nodiscard]] virtual std::optional<double> expected_diffusivity() const { return std::nullopt; }
 
   /// Whether its materials differ in what a box measures. If not, a face between two needs one box.
   [[nodiscard]] virtual bool tells_variants_apart() const { return true; }
@@ -40,7 +57,8 @@ class Sampler {
   /// model overrides this if it can do so more cheaply than through `measure`.
   virtual void sample(Engine& engine, const Sampling& sampling, std::span<const BoxState> states,
                       const Executor& executor, Rows<double> diffusivities) {
-    const std::vector<Measurement> measured = measure(engine, sampling, states);
+    std::vector<Measurement> measured = measure(engine, sampling, states);
+    for (Measurement& one : measured) one.make_replicas_show_error();
     std::vector<double> row(states.size());
     for (std::size_t solution = 0; solution <= sampling.replicas; ++solution) {
       for (std::size_t i = 0; i < row.size(); ++i)

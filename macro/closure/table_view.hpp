@@ -42,6 +42,16 @@ struct TableView {
     return low;
   }
 
+  /// The reduced mobility over the diffusivity, for an occupancy from 0 to 1.
+  [[nodiscard]] FLUXWALK_INLINE double compressibility(std::size_t solution,
+                                                       double occupancy) const {
+    const u32 interval = interval_of(occupancy);
+    const TablePiece& piece = pieces[solution * intervals + interval];
+    const double offset = occupancy - starts[interval];
+    return piece.reduced_mobility_at(offset) /
+           (piece.diffusivity + offset * piece.diffusivity_slope);
+  }
+
   /// Beyond [0, `capacity`], Kirchhoff's integral goes on in a straight line.
   [[nodiscard]] FLUXWALK_INLINE Potentials read(std::size_t solution, double concentration,
                                                 double capacity) const {

@@ -8,6 +8,7 @@ namespace fluxwalk {
 struct Measured {
   std::vector<double> value;
   std::vector<double> error;
+  std::vector<double> grid_error{};  ///< empty unless it is estimated
 };
 
 /// The results at one time.

@@ -6,20 +6,46 @@ namespace fluxwalk {
 namespace {
 
 /// The mean concentration on each side. A running mean gives a uniform side its value exactly.
-std::array<double, 6> mean_surfaces(const Mesh& mesh, const std::vector<Crossing>& crossings) {
+template <class Value>
+std::array<double, 6> mean_surfaces(const Mesh& mesh, Value value_of_face) {
   const Grid& grid = mesh.grid();
   std::array<double, 6> means{};
   std::array<double, 6> weights{};
-  for (u32 number = 0; number < crossings.size(); ++number) {
+  for (u32 number = 0; number < mesh.view().side_faces(); ++number) {
     const auto [side, cell, place] = mesh.view().side_face(number);
     // The faces of an x side have one radius, which at the centre of a sphere gives them no area.
     const double weight = (side / 2 == 0 ? 1 : grid.x_volume(place[0])) *
                           (side / 2 == 1 ? 1 : grid.width(1, place[1])) *
                           (side / 2 == 2 ? 1 : grid.width(2, place[2]));
     weights[side] += weight;
-    means[side] += (crossings[number].surface - means[side]) * (weight / weights[side]);
+    means[side] += (value_of_face(number) - means[side]) * (weight / weights[side]);
   }
   return means;
+}
+
+/// The initial field on one face of a side. Without a formula, it goes on from the cells with the
+/// gentler of their first two slopes.
+double initial_surface(const Mesh& mesh, const Species& species, const SideFace& face) {
+  constexpr double inset = 1e-9;  // of a cell; the formula may jump on the side itself
+  const Grid& grid = mesh.grid();
+  const double inside = species.initial[face.cell];
+  if (species.initial_formula) {
+    Point point = grid.position_on(face.side, face.cell);
+    const double on_side = (*species.initial_formula)({point});
+    point[face.axis()] =
+        std::lerp(point[face.axis()], grid.position(face.cell)[face.axis()], inset);
+    const double beside = (*species.initial_formula)({point});
+    const bool agree = std::abs(on_side - beside) <= std::sqrt(inset) * std::max(beside, inside);
+    return agree ? on_side : std::isfinite(beside) ? beside : inside;
+  }
+  if (grid.cells[face.axis()] < 3) return inside;
+  const auto cell_at = [&](u32 depth) {
+    const u32 offset = depth * mesh.view().stencil.stride[face.axis()];
+    return species.initial[face.is_high_end() ? face.cell - offset : face.cell + offset];
+  };
+  const double first = inside - cell_at(1);
+  const double second = cell_at(1) - cell_at(2);
+  return inside + std::clamp(first, std::min(second, 0.0), std::max(second, 0.0)) / 2;
 }
 
 Measured with_errors(const std::vector<double>& pooled,
@@ -37,6 +63,21 @@ Measured with_errors(const std::vector<double>& pooled,
 
 }  // namespace
 
+FrameMaker::FrameMaker(const System& system, WorkspacePool& pool)
+    : system_(system), pool_(pool), initial_surfaces_(system.species()) {
+  for (u32 number = 0; number < system.species() && !system.problem.schedule.steady; ++number) {
+    const Species& species = system.problem.species[number];
+    const std::array<double, 6> means = mean_surfaces(system.mesh, [&](u32 face) {
+      return initial_surface(system.mesh, species, system.mesh.view().side_face(face));
+    });
+    for (std::size_t side = 0; side < 2 * system.problem.grid.dimensions; ++side) {
+      const Side::Kind kind = species.sides[side].kind;
+      if (kind != Side::Kind::value && kind != Side::Kind::periodic)
+        initial_surfaces_[number][side] = means[side];
+    }
+  }
+}
+
 void FrameMaker::find_series(const Moment& moment, SolutionBatch& batch, Workspace& workspace,
                              std::vector<Series>& series) const {
   const Rows<double> concentration = moment.solutions.rows().from(batch.first);
@@ -51,24 +92,54 @@ void FrameMaker::find_series(const Moment& moment, SolutionBatch& batch, Workspa
       const std::size_t place = (batch.first + member) * system_.species() + species;
       const std::vector<Crossing> crossings = workspace.executor.download(
           transport.crossings(species)[member], system_.mesh.view().side_faces());
-      series[place] = {amount,
-                       values.least,
-                       values.most,
-                       amount / storage,
-                       mean_surfaces(system_.mesh, crossings),
-                       transport.balances[species][member].sides.inflow,
-                       moment.gained[place]};
+      series[place] = {
+          amount,
+          values.least,
+          values.most,
+          amount / storage,
+          mean_surfaces(system_.mesh, [&](u32 face) { return crossings[face].surface; }),
+          transport.balances[species][member].sides.inflow,
+          moment.gained[place]};
+      for (std::size_t side = 0; moment.time == 0 && !moment.after_start && side < 6; ++side) {
+        double& surface = series[place].surface[side];
+        surface = initial_surfaces_[species][side].value_or(surface);
+      }
     }
   }
 }
 
-std::vector<Series> FrameMaker::survey(const Moment& moment) {
-  pool_.observe(moment.time, 0, moment.solutions);
-  std::vector<Series> series(system_.species());
-  pool_.for_batches(0, 1, [&](SolutionBatch& batch, Workspace& workspace) {
+std::vector<Series> FrameMaker::survey(const Moment& moment, std::size_t first, std::size_t count) {
+  if (first <= system_.problem.replicas) pool_.observe(moment.time, 0, moment.solutions);
+  std::vector<Series> series((first + count) * system_.species());
+  pool_.for_batches(first, first + count, [&](SolutionBatch& batch, Workspace& workspace) {
     find_series(moment, batch, workspace, series);
   });
-  return series;
+  return {series.end() - static_cast<std::ptrdiff_t>(count * system_.species()), series.end()};
+}
+
+void FrameMaker::look(const Moment& moment, std::size_t solution, Snapshot& snapshot) {
+  const Grid& grid = system_.problem.grid;
+  Workspace& workspace = pool_.front();
+  SolutionBatch batch(solution, 1);
+  std::vector<Series> series((solution + 1) * system_.species());
+  find_series(moment, batch, workspace, series);
+  batch.throw_any_failure();
+  snapshot.series.assign(series.end() - system_.species(), series.end());
+  for (u32 species = 0; species < system_.species(); ++species) {
+    for (u32 part = 0; part <= grid.dimensions; ++part) {
+      Array<double>& field = snapshot.fields[4 * species + part];
+      field.resize(system_.executor, part == 0 ? system_.cells() : grid.face_count(part - 1));
+      if (part == 0) {
+        system_.executor.copy(
+            field.data(), system_.part(moment.solutions.rows(), species)[solution], field.size());
+        continue;
+      }
+      const FluxOfFace fluxes{system_.mesh.view(), part - 1, workspace.transport.flows(species)[0],
+                              workspace.transport.crossings(species)[0]};
+      system_.executor.for_each(one_member, field.size(),
+                                GatherSolution<FluxOfFace>{fluxes, true, {}, field.data(), {}, {}});
+    }
+  }
 }
 
 Frame FrameMaker::make(const Moment& moment) {
@@ -98,9 +169,9 @@ Frame FrameMaker::make(const Moment& moment) {
     }
   };
   pool_.observe(moment.time, 0, moment.solutions);
-  std::vector<Series> series(moment.gained.size());
+  std::vector<Series> series((problem.replicas + 1) * system_.species());
   pool_.for_batches(
-      0, problem.solutions(),
+      0, problem.replicas + 1,
       [&](SolutionBatch& batch, Workspace& workspace) {
         find_series(moment, batch, workspace, series);
       },

@@ -10,16 +10,33 @@ struct Moment {
   double time;
   const RowArray& solutions;
   const std::vector<Exchange>& gained;  ///< by solution, then by species
+
+  /// At t = 0 of a run in time a side's flux has had no time to act, so its surface has the initial
+  /// field's value. This asks for the value that the cells give an instant later.
+  bool after_start = false;
+};
+
+/// The results of one solution, with its fields still in the executor's memory.
+struct Snapshot {
+  std::vector<Series> series;  ///< by species
+  std::array<Array<double>, 4 * most_species> fields;
+
+  /// The concentrations, or if `part` is above 0, the fluxes along axis `part` - 1.
+  [[nodiscard]] const Array<double>& field(u32 species, std::size_t part) const {
+    return fields[4 * species + part];
+  }
 };
 
 /// Reads results off the solutions where they lie, so that only the results come to the host.
 class FrameMaker {
  public:
-  FrameMaker(const System& system, WorkspacePool& pool) : system_(system), pool_(pool) {}
+  FrameMaker(const System& system, WorkspacePool& pool);
 
-  /// The series of solution 0, by species. Its surface values may lie beyond the bounds, which lets
-  /// a stop condition see them cross.
-  std::vector<Series> survey(const Moment& moment);
+  /// The series of `count` solutions from `first` on, each by species. Surface values may lie
+  /// beyond the bounds, which lets a stop condition see them cross.
+  std::vector<Series> survey(const Moment& moment, std::size_t first = 0, std::size_t count = 1);
+
+  void look(const Moment& moment, std::size_t solution, Snapshot& snapshot);
 
   /// All but `index` and `time`.
   Frame make(const Moment& moment);
@@ -34,6 +51,7 @@ class FrameMaker {
 
   const System& system_;
   WorkspacePool& pool_;
+  std::vector<std::array<std::optional<double>, 6>> initial_surfaces_;  ///< by species
   /// Each has three rows: the values, the replicas' mean offset from them, and the errors.
   std::array<RowArray, 4 * most_species> statistics_;
 };

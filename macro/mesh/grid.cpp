@@ -48,6 +48,15 @@ double Grid::narrowest_width(std::size_t axis) const {
   return narrowest;
 }
 
+std::size_t Grid::cell_at(std::size_t axis, double position) const {
+  std::size_t low = 0;
+  for (std::size_t high = cells[axis]; high - low > 1;) {
+    const std::size_t middle = (low + high) / 2;
+    (face(axis, middle) <= position ? low : high) = middle;
+  }
+  return low;
+}
+
 Point Grid::position(std::size_t cell) const {
   const Index index = index_of(cell);
   Point point{};
@@ -57,7 +66,7 @@ Point Grid::position(std::size_t cell) const {
 
 Point Grid::position_on(std::size_t side, std::size_t cell) const {
   Point point = position(cell);
-  point[side / 2] = face(side / 2, side % 2 == 0 ? 0 : cells[side / 2]);
+  point[side / 2] = side_position(side);
   return point;
 }
 

@@ -45,6 +45,12 @@ struct Grid {
   [[nodiscard]] double centre(std::size_t axis, std::size_t index) const;
   [[nodiscard]] double width(std::size_t axis, std::size_t index) const;
   [[nodiscard]] double narrowest_width(std::size_t axis) const;
+  [[nodiscard]] double side_position(std::size_t side) const {
+    return face(side / 2, side % 2 * cells[side / 2]);
+  }
+
+  /// The last cell whose low face is not above `position`; the first if there is none.
+  [[nodiscard]] std::size_t cell_at(std::size_t axis, double position) const;
 
   [[nodiscard]] Index index_of(std::size_t cell) const {
     return {cell % cells[0], cell / cells[0] % cells[1], cell / (cells[0] * cells[1])};
@@ -61,6 +67,11 @@ struct Grid {
   /// cylinder.
   [[nodiscard]] double x_volume(std::size_t index) const;
   [[nodiscard]] double x_area(std::size_t face_index) const;
+
+  [[nodiscard]] double volume(std::size_t cell) const {
+    const Index index = index_of(cell);
+    return x_volume(index[0]) * width(1, index[1]) * width(2, index[2]);
+  }
 
   /// Such as "x = 0.5, y = 0.25".
   [[nodiscard]] std::string describe(const Point& point) const;

@@ -26,7 +26,7 @@ Mesh::Mesh(const Executor& executor, const Grid& grid, const std::array<bool, 3>
     view_.per_half_width[axis] =
         tabulate(count, [&](std::size_t i) { return 2 / grid.width(axis, i); });
     for (const std::size_t side : {2 * axis, 2 * axis + 1}) {
-      view_.side_position[side] = grid.face(axis, side % 2 * count);
+      view_.side_position[side] = grid.side_position(side);
       view_.side_start[side + 1] =
           view_.side_start[side] + static_cast<u32>(present ? grid.cell_count() / count : 0);
     }
@@ -56,14 +56,9 @@ void Mesh::for_each_face(const std::function<void(const Face&)>& visit) const {
   for (const Face& face : on_sides) visit(face);
 }
 
-double Mesh::volume(std::size_t cell) const {
-  const Index index = grid_.index_of(cell);
-  return grid_.x_volume(index[0]) * grid_.width(1, index[1]) * grid_.width(2, index[2]);
-}
-
 double Mesh::area(const Face& face) const {
   const Index index = grid_.index_of(face.low);
-  if (face.axis > 0) return volume(face.low) / grid_.width(face.axis, index[face.axis]);
+  if (face.axis > 0) return grid_.volume(face.low) / grid_.width(face.axis, index[face.axis]);
   return grid_.x_area(index[0] + (face.side == 0 ? 0 : 1)) * grid_.width(1, index[1]) *
          grid_.width(2, index[2]);
 }

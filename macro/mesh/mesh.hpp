@@ -38,7 +38,6 @@ class Mesh {
   void for_each_face(const std::function<void(const Face&)>& visit) const;
 
   // The rest is for the host.
-  [[nodiscard]] double volume(std::size_t cell) const;
   [[nodiscard]] double area(const Face& face) const;
   /// Between the centres of the face's cells, or from the centre to the side.
   [[nodiscard]] double distance(const Face& face) const;

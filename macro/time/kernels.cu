@@ -7,6 +7,7 @@
 
 namespace fluxwalk {
 FLUXWALK_REDUCE_ON_GPU(Linearise);
+FLUXWALK_FOR_EACH_ON_GPU(WeighByInertia);
 FLUXWALK_REDUCE_ON_GPU(ApplyChange);
 FLUXWALK_REDUCE_ON_GPU(AuditCells);
 FLUXWALK_REDUCE_ON_GPU(AuditSides);
@@ -17,8 +18,11 @@ FLUXWALK_REDUCE_ON_GPU(FinishImplicitStep);
 FLUXWALK_REDUCE_ON_GPU(EulerStep);
 FLUXWALK_REDUCE_ON_GPU(FinishExplicitStep);
 FLUXWALK_FOR_EACH_ON_GPU(AverageReplicas);
-FLUXWALK_REDUCE_ON_GPU(JudgeErrors);
+FLUXWALK_FOR_EACH_ON_GPU(AddSlope);
+FLUXWALK_FOR_EACH_ON_GPU(Blend);
+FLUXWALK_REDUCE_ON_GPU(FindLargest);
 
 FLUXWALK_REDUCE_ON_GPU(MeasureTimescales);
 FLUXWALK_REDUCE_ON_GPU(AcceptStage);
+FLUXWALK_FOR_EACH_ON_GPU(Shift);
 }  // namespace fluxwalk

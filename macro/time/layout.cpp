@@ -6,10 +6,6 @@
 namespace fluxwalk {
 namespace {
 
-/// Below this many unknowns a kernel is over before threads could wake for it, so each thread takes
-/// whole solutions.
-constexpr std::size_t fewest_unknowns_to_share = 1 << 15;
-
 /// The unknowns of a batch. Larger batches gain nothing, and leave the CPU's caches sooner.
 constexpr std::size_t batch_unknowns_per_thread = 1 << 17;
 constexpr std::size_t batch_unknowns_on_gpu = 1 << 26;
@@ -24,7 +20,8 @@ bool has_one_long_axis(const Grid& grid) {
 /// The smallest batch that takes as few turns as one of `most` solutions does.
 std::size_t even_batch(const Problem& problem, std::size_t most) {
   // A steady solve takes solution 0 on its own.
-  const std::size_t solutions = problem.schedule.steady ? problem.replicas : problem.solutions();
+  const std::size_t solutions =
+      std::max<std::size_t>(1, problem.solutions() - (problem.schedule.steady ? 1 : 0));
   const std::size_t turns = (solutions - 1) / std::clamp<std::size_t>(most, 1, largest_batch) + 1;
   return (solutions - 1) / turns + 1;
 }
@@ -46,8 +43,8 @@ Footprint::Footprint(const Problem& problem, const ClosureTraits& traits) {
   const double links = traits.symmetric ? axes : 2 * axes;
   const double block = species > 1 ? species : 0;
 
-  const double errors = problem.schedule.steady ? 0 : traits.fresh ? solutions : 1;
-  const double frame = 3 * (1 + axes);
+  const double errors = problem.schedule.steady ? 0 : 1;
+  const double frame = (problem.replicas > 0 ? 3 : 1) * (1 + axes);
   double shared =
       2 * solutions + errors + frame + 3;  // with porosity, storage and base diffusivity
   double own = 3 + axes + links + (sources_use_species(problem) ? species : 0) + 1;  // with a stage
@@ -68,7 +65,7 @@ Footprint::Footprint(const Problem& problem, const ClosureTraits& traits) {
   const double bytes = sizeof(double) * static_cast<double>(problem.unknowns());
   resident = bytes * shared;
   per_member = bytes * own;
-  on_host = bytes * (2 + 2 * (1 + axes));
+  on_host = bytes * (2 + (problem.estimates_grid_errors ? 3 : 2) * (1 + axes));
 }
 
 Layout host_layout(const Problem& problem, const Footprint& footprint, std::size_t threads,

@@ -9,6 +9,10 @@
 
 namespace fluxwalk {
 
+/// Below this many unknowns a kernel is over before threads could wake for it, so each thread takes
+/// whole solutions.
+inline constexpr std::size_t fewest_unknowns_to_share = 1 << 15;
+
 struct Layout {
   /// Several workspaces each take a thread. A single one gives each kernel all threads, or the GPU.
   std::size_t workspaces = 1;

@@ -50,7 +50,8 @@ StencilMatrix Newton::matrix() const {
 
 void Newton::linearise(SolutionBatch& batch, Members members, const Stage& stage,
                        Rows<double> concentration) {
-  transport_.evaluate(batch, members, stage.time, concentration, {.peaks = stage.peaks});
+  transport_.evaluate(batch, members, stage.time, concentration,
+                      {.is_trial = true, .peaks = stage.peaks});
   ByMember<double> per_step{};
   for (const u32 member : members) per_step[member] = 1 / stage.step[member];
   for (u32 species = 0; species < system_.species(); ++species) {
@@ -161,6 +162,35 @@ bool Newton::has_settled(u32 member, const Stage& stage) const {
   });
 }
 
+bool Newton::fails_by_trespass(SolutionBatch& batch, u32 member) const {
+  for (const ByMember<Balance>& balances : transport_.balances) {
+    if (const std::optional<StepFailure>& trespass = balances[member].trespass) {
+      batch.fail(member, *trespass);
+      return true;
+    }
+  }
+  return false;
+}
+
+void Newton::damp(u32 member, const Stage& stage, double* values) {
+  // An estimate of an error needs no more digits than this.
+  constexpr double accuracy = 0.1;
+  const Members only{u32{1} << member};
+  ByMember<LinearGoal> goals;
+  goals[member].relative = accuracy;
+  for (u32 species = 0; species < system_.species(); ++species) {
+    const double peak = progress_[species][member].peak;
+    goals[member].size[species] = peak > smallest_concentration ? peak : 1;
+  }
+  executor_.for_each(
+      one_member, change_.length(),
+      WeighByInertia{system_.storage[0], 1 / stage.step[member], values, transport_.gain[member]});
+  const LinearReport report =
+      linear_solver_.solve(matrix(), only, transport_.gain.rows(), change_.rows(), goals)[member];
+  iterations_ += report.iterations;
+  if (report.converged) executor_.copy(values, change_[member], change_.length());
+}
+
 void Newton::solve(SolutionBatch& batch, const Stage& stage, Rows<double> concentration,
                    bool replans) {
   expect(!replans || (batch.first == 0 && batch.active == one_member), "solution 0 plans alone");
@@ -185,11 +215,12 @@ void Newton::solve(SolutionBatch& batch, const Stage& stage, Rows<double> concen
     linearise(batch, open & batch.active, stage, concentration);
     Members settled;
     for (const u32 member : open& batch.active) {
-      if (has_settled(member, stage)) settled.add(member);
+      if (has_settled(member, stage) && !fails_by_trespass(batch, member)) settled.add(member);
     }
     for (const u32 member : conserve(settled, stage, concentration)) open.remove(member);
   }
   for (const u32 member : open& batch.active) {
+    if (fails_by_trespass(batch, member)) continue;
     batch.fail(member, {StepFailure::Kind::solver,
                         "the implicit solve does not converge; if a formula jumps at some value of "
                         "c, smooth it, as with tanh",

@@ -42,6 +42,14 @@ class Newton {
   void solve(SolutionBatch& batch, const Stage& stage, Rows<double> concentration,
              bool replans = false);
 
+  /// Leaves the stage's residual in the transport's `gain`, and its matrix ready for a solve.
+  void linearise(SolutionBatch& batch, Members members, const Stage& stage,
+                 Rows<double> concentration);
+
+  /// Multiplies one member's `values` by (1 - step J)^-1, with the Jacobian J of the last
+  /// `linearise`. That leaves slow modes as they are, and damps fast ones as the stage would.
+  void damp(u32 member, const Stage& stage, double* values);
+
   /// Whether one exact linear solve ends a stage, with a matrix that no concentration changes.
   [[nodiscard]] bool is_linear() const {
     return system_.traits.symmetric && !system_.sources_use_species;
@@ -68,8 +76,7 @@ class Newton {
     [[nodiscard]] double scale_of_changes() const { return std::min(first_moved, peak); }
   };
 
-  void linearise(SolutionBatch& batch, Members members, const Stage& stage,
-                 Rows<double> concentration);
+  [[nodiscard]] bool fails_by_trespass(SolutionBatch& batch, u32 member) const;
   [[nodiscard]] StencilMatrix matrix() const;
   void find_change(SolutionBatch& batch, Members members, const Stage& stage);
   void apply_change(SolutionBatch& batch, Members members, Rows<double> concentration);

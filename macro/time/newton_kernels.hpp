@@ -55,6 +55,18 @@ struct Linearise {
   }
 };
 
+/// Makes a right-hand side from changes of concentration. An item is an unknown.
+struct WeighByInertia {
+  const double* storage;
+  double per_step;
+  const double* values;
+  double* right;
+
+  FLUXWALK_INLINE void operator()(u32 /*member*/, u32 i) const {
+    right[i] = storage[i] * per_step * values[i];
+  }
+};
+
 /// Adds Newton's change, and holds the concentration within its bounds.
 struct ApplyChange {
   struct Total {

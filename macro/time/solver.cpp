@@ -5,15 +5,19 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "kernels/sampling.hpp"
 #include "macro/time/steady.hpp"
 
 namespace fluxwalk {
 namespace {
 
-/// Error control sees a formula only at the stages, so one that depends on time is sampled at least
-/// this often in a run. The number is prime, so that the steps are unlikely to fall at the same
-/// phase of every period of a periodic formula.
+/// A formula of time gets at least this many steps in a run, unless `max_step` says otherwise. A
+/// slow one would hardly limit them, and the integrals of the flows would then be coarse.
 constexpr double fewest_steps_with_time = 101;
+
+/// Each time that the coefficients are measured again, their noise falls by this factor.
+constexpr double sharpening = 3;
+constexpr int most_sharpenings = 3;
 
 /// The stop time is found to this share of itself.
 constexpr double stop_time_accuracy = 1e-7;
@@ -33,19 +37,19 @@ double longest_step(const System& system) {
 
 }  // namespace
 
-Solver::Solver(const System& system, const Layout& layout, Listener listener)
+Solver::Solver(const System& system, const Layout& layout, Listener listener,
+               GridErrors* grid_errors)
     : system_(system),
       schedule_(system.problem.schedule),
       listener_(std::move(listener)),
+      grid_errors_(grid_errors),
+      timeline_(system.problem, system.materials()),
       pool_(system, layout),
-      stepper_(system, pool_),
+      stepper_(system, pool_, Stepper::Task::all_solutions),
       frame_maker_(system, pool_),
       solutions_(system.executor, system.problem.solutions(), system.problem.unknowns()),
       longest_step_(longest_step(system)) {
-  for (u32 species = 0; species < system.species(); ++species) {
-    system.executor.copy(system.part(solutions_.rows(), species)[0],
-                         system.problem.species[species].initial.data(), system.cells());
-  }
+  system.load_initial_field(solutions_[0]);
   for (std::size_t solution = 1; solution < system.problem.solutions(); ++solution) {
     system.executor.copy(one_member, solutions_.rows().from(solution), solutions_.rows(),
                          solutions_.length());
@@ -58,7 +62,12 @@ std::vector<double> Solver::solution(std::size_t number) const {
   return system_.executor.download(solutions_[number], solutions_.length());
 }
 
-void Solver::restore(SolverState state, const std::vector<std::vector<double>>& solutions) {
+void Solver::restore(SolverState state, std::vector<std::vector<double>> solutions) {
+  if (solutions.size() == system_.problem.guide()) {
+    solutions.push_back(solutions[0]);
+    for (u32 species = 0; species < system_.species(); ++species)
+      state.gained.push_back(state.gained[species]);
+  }
   expect(solutions.size() == system_.problem.solutions() &&
              state.gained.size() == state_.gained.size(),
          "the saved state is of this problem");
@@ -110,27 +119,68 @@ std::vector<double> Solver::cover_initial_field() {
   return peaks;
 }
 
-void Solver::solve_steady() {
+bool Solver::settle_all(bool& has_settled) {
   RowArray& solutions = stepper_.next;
-  system_.executor.copy(one_member, solutions.rows(), solutions_.rows(), solutions.length());
-  const auto settle_and_refine = [&] {
-    for (;;) {
-      const SteadyState found = settle(system_, pool_, solutions);
-      if (!cover(found.visited)) return found.unique;
-    }
+  const auto covers = [this](const std::vector<Range>& visited) { return cover(visited); };
+  const auto start = [&] {
+    system_.executor.copy(one_member, solutions.rows(), solutions_.rows(), solutions.length());
   };
+  start();
   cover_initial_field();
-  // Boxes that follow the state need one near the answer, which the table alone gives.
-  if (system_.traits.follows_state) settle_and_refine();
-  pool_.begin_step(0, solutions);
-  const bool unique = settle_and_refine();
+  bool unique = true;
+  try {
+    // Boxes that follow the state need one near the answer, which the table alone gives.
+    if (system_.traits.follows_state) settle_first(system_, pool_, solutions, covers);
+    pool_.begin_step(0, solutions);
+    do {
+      unique = settle_first(system_, pool_, solutions, covers).unique;
+      has_settled = true;
+    } while (cover(settle_others(system_, pool_, solutions).visited));
+  } catch (const StepFailure&) {
+    start();
+    has_settled = has_settled ||
+                  (system_.sources_can_feed_back && any_other_settles(system_, pool_, solutions));
+    throw;
+  }
+  return unique;
+}
+
+/// Near a fold, noise can decide whether a solution has a steady state. If some have one and others
+/// do not, the coefficients are measured again, more finely.
+void Solver::solve_steady() {
+  bool unique = true;
+  for (int sharpenings = 0;; ++sharpenings) {
+    bool has_settled = false;
+    try {
+      unique = settle_all(has_settled);
+      break;
+    } catch (const StepFailure& failure) {
+      if (!has_settled) throw;
+      if (sharpenings == most_sharpenings) {
+        throw StepFailure(
+            failure.kind,
+            fmt::format("{}. Some replicas have one, so the case is on the very edge "
+                        "of having none; lower sampling.tolerance to see on which side",
+                        failure.what()),
+            failure.cell);
+      }
+    }
+    listener_.note(
+        fmt::format("only some replicas have a steady state, so the walkers measure again, {:g} "
+                    "times as finely",
+                    sharpening));
+    for (Closure* closure : system_.closures) {
+      if (closure != nullptr) closure->sharpen(sharpening);
+    }
+  }
   if (!unique) {
     listener_.warning(
         "the steady state is not unique, because no side or source fixes the level of the "
         "concentration; this is the one that holds the initial amount");
   }
-  deliver(0, {0, solutions, state_.gained});
-  std::swap(solutions_, solutions);
+  if (grid_errors_ != nullptr) grid_errors_->settle();
+  deliver(0, {0, stepper_.next, state_.gained}, true);
+  std::swap(solutions_, stepper_.next);
   state_.frames = state_.steps = 1;
 }
 
@@ -140,51 +190,53 @@ void Solver::begin() {
   pool_.begin_step(0, solutions_);
   const bool stopped = schedule_.stop && schedule_.stop(0, frame_maker_.survey(moment));
   if (stopped)
-    listener_.warning(
-        "time.stop is true at t = 0, so the run ends with its first frame; if it tests a surface "
-        "value, the cells there may be too thick for the flux");
-  deliver(0, moment);
+    listener_.warning("time.stop is true at t = 0, so the run ends with its first frame");
+  if (grid_errors_ != nullptr) grid_errors_->begin();
+  deliver(0, moment, stopped);
+  if (grid_errors_ != nullptr) grid_errors_->commit();
   state_.stopped = stopped;
   state_.frames = 1;
   state_.pace.peaks = std::move(peaks);
 }
 
 void Solver::step() {
-  StepControl control(schedule_, longest_step_, state_.time, state_.pace);
+  StepControl control(schedule_, timeline_, longest_step_, state_.time, state_.pace);
   pool_.begin_step(control.interval().first, solutions_);
-  Interval interval = find_step(control);
-  const bool stopped = stops(interval);
-  if (stopped) interval = locate_stop(control, interval);
+  StepControl::Step step = control.find_step(
+      stepper_, solutions_, [this](const std::vector<Range>& visited) { return cover(visited); });
+  warn_of_limit(step.stable_step);
+  std::optional<StopTimeShift> stop;
+  if (stops(step.interval)) {
+    const std::size_t guide = system_.problem.guide();
+    const std::vector<Exchange> gained = gained_after_step();
+    stop.emplace(
+        schedule_,
+        frame_maker_.survey({control.time_before(), solutions_, state_.gained, true}, guide),
+        frame_maker_.survey({step.interval.last, stepper_.next, gained}, guide),
+        step.interval.length);
+    step = locate_stop(control, step);
+  }
+  if (grid_errors_ != nullptr) grid_errors_->step(step.interval, step.order, state_.pace.peaks);
 
-  const double time = control.end_of(interval);
-  const bool on_frame = stopped || time == schedule_.frames[state_.frames];
+  const double time = control.end_of(step.interval);
+  const bool on_frame = stop || time == schedule_.frames[state_.frames];
   std::vector<Exchange> gained = gained_after_step();
-  if (on_frame) deliver(time, {interval.last, stepper_.next, gained});
+  const Moment moment{step.interval.last, stepper_.next, gained};
+  if (on_frame) deliver(time, moment, stop || state_.frames + 1 == schedule_.frames.size());
+  if (stop) {
+    const auto [sampling_error, grid_error] = errors_of_stop(*stop, moment);
+    state_.stop_time_error = sampling_error;
+    state_.stop_time_grid_error = grid_error;
+  }
+
+  if (grid_errors_ != nullptr) grid_errors_->commit();
   state_.time = time;
   state_.frames += on_frame ? 1 : 0;
   ++state_.steps;
-  state_.stopped = stopped;
+  state_.stopped = stop.has_value();
   state_.pace = control.pace();
   std::swap(solutions_, stepper_.next);
   state_.gained.swap(gained);
-}
-
-Interval Solver::find_step(StepControl& control) {
-  for (;;) {
-    const Interval interval = control.interval();
-    Attempt attempt;
-    try {
-      attempt = stepper_.attempt(interval, state_.pace.peaks, solutions_);
-    } catch (const StepFailure& failure) {
-      control.shorten_after(failure);
-      if (failure.kind == StepFailure::Kind::unstable) warn_of_limit(failure.limit);
-      continue;
-    }
-    warn_of_limit(attempt.stable_step);
-    std::vector<Range> visited;
-    for (const Attempt::OfSpecies& species : attempt.species) visited.push_back(species.visited);
-    if (!cover(visited) && control.accepts(attempt)) return interval;
-  }
 }
 
 void Solver::warn_of_limit(double stable_step) {
@@ -199,7 +251,8 @@ void Solver::warn_of_limit(double stable_step) {
 }
 
 /// Bisects the step, on the same measurements, and ends just after the condition turns true.
-Interval Solver::locate_stop(const StepControl& control, Interval interval) {
+StepControl::Step Solver::locate_stop(const StepControl& control, StepControl::Step step) {
+  Interval& interval = step.interval;
   double before = 0;
   for (int halving = 0; halving < most_halvings_for_stop; ++halving) {
     if (interval.length - before <= stop_time_accuracy * (state_.time + interval.length)) break;
@@ -215,8 +268,8 @@ Interval Solver::locate_stop(const StepControl& control, Interval interval) {
       before = trial.length;
     }
   }
-  stepper_.attempt(interval, state_.pace.peaks, solutions_);
-  return interval;
+  step.order = stepper_.attempt(interval, state_.pace.peaks, solutions_).order;
+  return step;
 }
 
 std::vector<Exchange> Solver::gained_after_step() const {
@@ -231,11 +284,34 @@ bool Solver::stops(const Interval& interval) {
   return schedule_.stop(interval.last, frame_maker_.survey({interval.last, stepper_.next, gained}));
 }
 
-void Solver::deliver(double time, const Moment& moment) {
+std::array<double, 2> Solver::errors_of_stop(const StopTimeShift& shift, const Moment& moment) {
+  const std::size_t count = system_.species();
+  const std::vector<Series> series = frame_maker_.survey(moment, 0, system_.problem.replicas + 1);
+  Spread spread;
+  for (std::size_t first = count; first < series.size(); first += count)
+    spread.add(shift(moment.time, std::span(series).subspan(first, count)));
+  const double sampling_error = std::isfinite(spread.error()) ? spread.error() : infinity;
+  if (grid_errors_ == nullptr) return {sampling_error, 0};
+
+  double grid_error = stop_time_accuracy * moment.time;
+  for (const GridErrors::SeriesShift& changes : grid_errors_->shifts()) {
+    if (changes.empty()) return {sampling_error, infinity};
+    std::vector<Series> shifted;
+    for (std::size_t species = 0; species < count; ++species)
+      shifted.push_back(series[species].plus(changes[species], 1));
+    grid_error += std::abs(shift(moment.time, shifted));
+  }
+  return {sampling_error, grid_error};
+}
+
+void Solver::deliver(double time, const Moment& moment, bool is_last) {
   Frame frame = frame_maker_.make(moment);
   frame.index = state_.frames;
   frame.time = time;
+  if (grid_errors_ != nullptr) grid_errors_->add_to(frame, moment, frame_maker_);
   listener_.frame(frame);
+  if (grid_errors_ == nullptr || !is_last) return;
+  for (const std::string& text : grid_errors_->warnings()) listener_.warning(text);
 }
 
 }  // namespace fluxwalk

@@ -3,7 +3,8 @@
 #include <functional>
 #include <string>
 
-#include "macro/error/frame_maker.hpp"
+#include "macro/error/grid_errors.hpp"
+#include "macro/error/stop_time.hpp"
 #include "macro/time/solver_state.hpp"
 #include "macro/time/step_control.hpp"
 
@@ -12,12 +13,15 @@ namespace fluxwalk {
 struct Listener {
   std::function<void(const Frame&)> frame;
   std::function<void(const std::string&)> warning;
+  std::function<void(const std::string&)> note = [](const std::string& /*text*/) {};
 };
 
 /// Solves a problem on its closures, step by step. The fields stay in the system's executor.
 class Solver {
  public:
-  Solver(const System& system, const Layout& layout, Listener listener);
+  /// Frames have grid errors if there are `grid_errors`, which must then outlive this.
+  Solver(const System& system, const Layout& layout, Listener listener,
+         GridErrors* grid_errors = nullptr);
 
   [[nodiscard]] bool finished() const;
 
@@ -30,27 +34,33 @@ class Solver {
   /// A copy on the host of one solution's concentrations, by species and then by cell.
   [[nodiscard]] std::vector<double> solution(std::size_t number) const;
 
-  /// Takes up a run where `state` and its solutions were saved.
-  void restore(SolverState state, const std::vector<std::vector<double>>& solutions);
+  /// Takes up a run where `state` and its solutions were saved. If they lack a guide of its own,
+  /// that starts as solution 0.
+  void restore(SolverState state, std::vector<std::vector<double>> solutions);
 
  private:
   void solve_steady();
+  /// Returns whether the state is unique. Notes whether any solution `has_settled`.
+  bool settle_all(bool& has_settled);
   void begin();
   void step();
   /// Makes the closures' tables cover the initial field, and returns each species' peak in it.
   std::vector<double> cover_initial_field();
   /// Returns whether any table has changed.
   bool cover(const std::vector<Range>& by_species);
-  Interval find_step(StepControl& control);
-  Interval locate_stop(const StepControl& control, Interval interval);
+  StepControl::Step locate_stop(const StepControl& control, StepControl::Step step);
+  /// The sampling error and the grid error.
+  std::array<double, 2> errors_of_stop(const StopTimeShift& shift, const Moment& moment);
   [[nodiscard]] std::vector<Exchange> gained_after_step() const;
   [[nodiscard]] bool stops(const Interval& interval);
-  void deliver(double time, const Moment& moment);
+  void deliver(double time, const Moment& moment, bool is_last);
   void warn_of_limit(double stable_step);
 
   const System& system_;
   const Schedule& schedule_;
   Listener listener_;
+  GridErrors* grid_errors_;
+  Timeline timeline_;
   WorkspacePool pool_;
   Stepper stepper_;
   FrameMaker frame_maker_;

@@ -22,6 +22,8 @@ struct SolverState {
   bool stopped = false;        ///< by the stop condition
   Pace pace;
   std::vector<Exchange> gained;  ///< since the start, by solution and then by species
+  double stop_time_error = 0;
+  double stop_time_grid_error = 0;
 };
 
 }  // namespace fluxwalk

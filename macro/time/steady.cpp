@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "macro/time/approach.hpp"
 #include "macro/time/steady_kernels.hpp"
+#include "macro/time/timescales.hpp"
 
 namespace fluxwalk {
 namespace {
@@ -12,12 +14,13 @@ namespace {
 constexpr double steps_per_timescale = 1e3;
 constexpr double linear_steps_per_timescale = 1e12;
 
-/// A step may let a growing source multiply a concentration by 2 at most.
-constexpr double growth_per_step = 0.5;
+/// Drift away from the sides lets a pile grow or drain far more slowly than diffusion would. A step
+/// follows the time that the pile would take to drain, up to this many times the usual one.
+constexpr double longest_drain_time = 1e60;
 
-/// Without an anchor, a step longer than this many of the shortest cell's time would leave the
-/// matrix singular to rounding.
-constexpr double longest_free_step = 1e12;
+/// Without an anchor, the first step is at most this many of the shortest cell's time. Longer ones
+/// wait until the flows, and their rounding, have died away.
+constexpr double first_free_step = 1e12;
 
 /// A step adds the rounding of the flows, times its length, to the amount in a sealed compartment,
 /// and nothing ever takes that out. So where there may be one, the steps start at this many of the
@@ -33,8 +36,11 @@ constexpr double steady_change_without_anchor = 1e-7;
 constexpr double solve_accuracy = steady_change / 10;
 
 /// A domain without an anchor that gains or loses this share of its turnover, for so many steps
-/// running, has no steady state.
+/// running, has no steady state. Averages over cells may leave more, up to so many times their
+/// doubt.
 constexpr double least_imbalance = 1e-9;
+constexpr double least_imbalance_of_averages = 1e-8;
+constexpr double imbalance_per_doubt = 3;
 constexpr int most_unbalanced_steps = 3;
 
 /// A failed step is tried again this much shorter, and a good one is followed by one this much
@@ -48,14 +54,6 @@ constexpr int most_failures = 500;
 constexpr int most_effort = 300000;
 constexpr int effort_of_full_step = 100;
 
-struct Timescales {
-  double slowest = 0;         ///< an upper estimate of the time to settle
-  double limit = infinity;    ///< the longest step that still follows the physics
-  bool anchored = true;       ///< Some side or source responds to each species' concentration.
-  double fastest = infinity;  ///< the shortest time of a cell
-  bool has_barrier = false;   ///< It may seal a compartment, which no anchor reaches.
-};
-
 /// How far one solution has come.
 struct Search {
   Timescales times;
@@ -63,7 +61,34 @@ struct Search {
   int effort = 0;
   int failures = 0;
   int unbalanced_steps = 0;
+  double leftover = 0;         ///< a gain per time that only rounding and averaging have caused
+  double step = 0;             ///< the last that was tried
+  bool outlasts_step = false;  ///< A pile would take so much longer that its change did not show.
 };
+
+double tolerated_imbalance(const System& system) {
+  double share = least_imbalance;
+  const auto include = [&](const Averages& averages, const Averaging& averaging) {
+    if (averaging.is_used())
+      share += least_imbalance_of_averages + imbalance_per_doubt * averages.at(0)->doubt;
+  };
+  for (u32 species = 0; species < system.species(); ++species) {
+    const auto& given = system.problem.species[species].averaging;
+    include(system.averages[species].source, given.source);
+    for (std::size_t side = 0; side < given.sides.size(); ++side)
+      include(system.averages[species].sides[side], given.sides[side]);
+  }
+  return share;
+}
+
+bool has_drift(const System& system) {
+  for (const std::vector<Material>& materials : system.materials()) {
+    for (const Material& material : materials) {
+      if (material.velocity != Point{}) return true;
+    }
+  }
+  return false;
+}
 
 /// Settles the members of one batch, each at its own pace.
 class Settler {
@@ -75,6 +100,8 @@ class Settler {
         workspace_(workspace),
         concentration_(concentration),
         open_(batch.active),
+        tolerated_imbalance_(tolerated_imbalance(system)),
+        has_drift_(has_drift(system)),
         highest_(system.species()),
         ranges_(system.species()) {}
 
@@ -101,8 +128,9 @@ class Settler {
   void begin() {
     const Executor& executor = workspace_.executor;
     executor.copy(open_, stage(), concentration_, system_.problem.unknowns());
-    workspace_.transport.evaluate(batch_, open_, 0, stage(), {});
-    const bool starts_high = system_.traits.may_vanish && batch_.first == 0;
+    workspace_.transport.evaluate(batch_, open_, 0, stage(), {.is_trial = true});
+    const bool starts_high =
+        system_.traits.may_vanish && batch_.first == 0 && !has_rival_states(system_);
     for (u32 species = 0; species < system_.species(); ++species) {
       const auto ranges =
           executor.reduce(open_, system_.cells(), FindRange{system_.part(stage(), species)});
@@ -114,51 +142,63 @@ class Settler {
       const std::vector<double> guess(system_.cells(), level > 0 ? level : 1);
       executor.copy(system_.part(stage(), species)[0], guess.data(), guess.size());
     }
-    if (starts_high) workspace_.transport.evaluate(batch_, batch_.active, 0, stage(), {});
+    if (starts_high)
+      workspace_.transport.evaluate(batch_, batch_.active, 0, stage(), {.is_trial = true});
     measure_timescales(batch_.active);
   }
 
   void measure_timescales(Members members) {
-    const Index& cells = system_.problem.grid.cells;
-    const auto across = static_cast<double>(cells[0] + cells[1] + cells[2]);
-    for (const u32 member : members) searches_[member].times = {};
-    for (u32 species = 0; species < system_.species(); ++species) {
-      const Transport& transport = workspace_.transport;
-      const auto totals = workspace_.executor.reduce(
-          members, system_.cells(),
-          MeasureTimescales{system_.storage[species], system_.part(transport.drain.rows(), species),
-                            transport.growth(species, species), transport.jacobian(), species});
-      for (const u32 member : members) {
-        const MeasureTimescales::Total& own = totals[member];
-        const double anchor = own.source_response + balance(species, member).sides.drain;
-        Timescales& times = searches_[member].times;
-        // Diffusion takes the square of a distance, in cells, times a cell's time.
-        times.slowest = std::max({times.slowest, own.cell_times.most * across * across,
-                                  anchor > 0 ? own.storage / anchor : 0});
-        times.limit = std::min(times.limit, anchor > 0 ? growth_per_step / own.fastest_growth
-                                                       : longest_free_step * own.cell_times.least);
-        times.anchored &= anchor > 0;
-        times.fastest = std::min(times.fastest, own.cell_times.least);
-        times.has_barrier |= own.has_barrier;
+    const ByMember<Timescales> measured =
+        fluxwalk::measure_timescales(system_, workspace_, members, stage());
+    for (const u32 member : members) {
+      Search& search = searches_[member];
+      Timescales& times = search.times = measured[member];
+      if (has_drift_ && !times.has_barrier && search.step > 0 && search.share_of_step == 1) {
+        times.slowest =
+            std::clamp(times.to_drain, times.slowest, longest_drain_time * times.slowest);
+        search.outlasts_step = search.step < std::min(times.slowest, times.limit) / shortening;
       }
+      const Balance& own = balance(0, member);
+      const bool is_leftover =
+          !times.anchored && system_.species() == 1 &&
+          std::abs(own.rates().total()) <= tolerated_imbalance_ * own.turnover();
+      search.leftover = is_leftover ? own.rates().total() : 0;
     }
+  }
+
+  /// What a closed domain gains by the errors of its averages alone is taken out again evenly, by
+  /// starting the step from that much less.
+  Rows<const double> base_without_leftover(const Stage& equation) {
+    if (workspace_.base.size() == 0 || system_.species() > 1) return concentration_;
+    ByMember<double> shifts{};
+    for (const u32 member : open_) {
+      const Search& search = searches_[member];
+      shifts[member] = -equation.step[member] * search.leftover / search.times.storage;
+    }
+    workspace_.executor.for_each(open_, system_.cells(),
+                                 Shift{concentration_, shifts, workspace_.base.rows()});
+    return workspace_.base.rows();
   }
 
   /// Returns the members whose step has worked.
   Members take_step(bool first) {
     Newton& newton = workspace_.newton();
-    Stage equation{0, {}, concentration_, highest_, solve_accuracy, solve_accuracy};
+    Stage equation{0, {}, {}, highest_, solve_accuracy, solve_accuracy};
     for (const u32 member : open_) {
-      const auto& [slowest, limit, anchored, fastest, has_barrier] = searches_[member].times;
-      const double full = newton.is_linear() && anchored && !has_barrier
+      Search& search = searches_[member];
+      const Timescales& times = search.times;
+      const double full = newton.is_linear() && times.anchored && !times.has_barrier
                               ? linear_steps_per_timescale
                               : steps_per_timescale;
       // Without any timescale nothing responds to anything, and any step will do.
-      const double step = std::min(slowest > 0 ? full * slowest : 1, limit);
-      double& share = searches_[member].share_of_step;
-      if (first && has_barrier) share = std::min(1.0, first_sealed_step * fastest / step);
-      equation.step[member] = share * step;
+      const double step = std::min(times.slowest > 0 ? full * times.slowest : 1, times.limit);
+      if (first && (times.has_barrier || !times.anchored)) {
+        const double cell_times = times.has_barrier ? first_sealed_step : first_free_step;
+        search.share_of_step = std::min(1.0, cell_times * times.fastest / step);
+      }
+      equation.step[member] = search.step = search.share_of_step * step;
     }
+    equation.base = base_without_leftover(equation);
     if (!first)
       workspace_.executor.copy(open_, stage(), concentration_, system_.problem.unknowns());
     SolutionBatch trial(batch_.first, 0);
@@ -191,7 +231,7 @@ class Settler {
     for (const u32 member : members) {
       Search& search = searches_[member];
       const bool anchored = search.times.anchored;
-      bool steady = search.share_of_step == 1;
+      bool steady = search.share_of_step == 1 && !search.outlasts_step;
       bool passes_through = false;
       double imbalance = 0;
       std::size_t restless_cell = 0;
@@ -212,7 +252,8 @@ class Settler {
                                               system_.cells() * sizeof(double));
           highest = 0;
           steady = false;
-        } else if (!anchored && std::abs(own.rates().total()) > least_imbalance * own.turnover()) {
+        } else if (!anchored &&
+                   std::abs(own.rates().total()) > tolerated_imbalance_ * own.turnover()) {
           imbalance = own.rates().total();
         }
         passes_through |= own.turnover() > 0;
@@ -223,14 +264,13 @@ class Settler {
         unique_ &= anchored || !passes_through;
         open_.remove(member);
       } else if (search.unbalanced_steps > most_unbalanced_steps) {
-        batch_.fail(
-            member,
-            {StepFailure::Kind::bounds,
-             fmt::format("there is no steady state: the domain {} {:g} per unit of time, "
-                         "whatever it holds; give a side a value or a transfer, or the "
-                         "source a dependence on c. Strong drift away from a side cuts it off",
-                         imbalance > 0 ? "gains" : "loses", std::abs(imbalance)),
-             restless_cell});
+        batch_.fail(member,
+                    {StepFailure::Kind::bounds,
+                     fmt::format("there is no steady state: the domain {} {:g} per unit of time, "
+                                 "whatever it holds; give a side a value or a transfer, or the "
+                                 "source a dependence on c",
+                                 imbalance > 0 ? "gains" : "loses", std::abs(imbalance)),
+                     restless_cell});
       } else if (search.effort >= most_effort) {
         batch_.fail(member,
                     {StepFailure::Kind::solver,
@@ -244,18 +284,21 @@ class Settler {
   Workspace& workspace_;
   Rows<double> concentration_;
   Members open_;  ///< those that have yet to settle
+  double tolerated_imbalance_;
+  bool has_drift_;
   ByMember<Search> searches_;
   std::vector<ByMember<double>> highest_;  ///< by species
   std::vector<ByMember<Range>> ranges_;
   bool unique_ = true;
 };
 
-}  // namespace
-
-SteadyState settle(const System& system, WorkspacePool& pool, RowArray& solutions) {
+/// Settles solutions `first` to `end` - 1. If it is `forgiving`, those that fail have visited
+/// nothing, and nothing is thrown.
+SteadyState settle(const System& system, WorkspacePool& pool, RowArray& solutions,
+                   std::size_t first, std::size_t end, bool forgiving = false) {
   SteadyState state;
-  std::vector<Range> visited(system.problem.solutions() * system.species());
-  const auto settle_batch = [&](SolutionBatch& batch, Workspace& workspace) {
+  std::vector<Range> visited(end * system.species());
+  pool.for_batches(first, end, [&](SolutionBatch& batch, Workspace& workspace) {
     const Rows<double> own = solutions.rows().from(batch.first);
     if (batch.first > 0)
       workspace.executor.copy(batch.active, own, {solutions[0], 0}, solutions.length());
@@ -268,13 +311,36 @@ SteadyState settle(const System& system, WorkspacePool& pool, RowArray& solution
             settler.visited(species, member);
       }
     }
-  };
-  pool.for_batches(0, 1, settle_batch);
-  pool.for_batches(1, system.problem.solutions(), settle_batch);
+    if (forgiving) batch.failures = {};
+  });
   state.visited.resize(system.species());
   for (std::size_t i = 0; i < visited.size(); ++i)
     state.visited[i % system.species()].include(visited[i]);
   return state;
+}
+
+}  // namespace
+
+SteadyState settle_first(const System& system, WorkspacePool& pool, RowArray& solutions,
+                         const StepControl::Cover& cover) {
+  try {
+    if (has_rival_states(system)) approach_steady_state(system, pool, solutions, cover);
+  } catch (const StepFailure& failure) {
+    throw StepFailure(failure.kind, std::string("no steady state was found: ") + failure.what(),
+                      failure.cell);
+  }
+  for (;;) {
+    SteadyState found = settle(system, pool, solutions, 0, 1);
+    if (!cover(found.visited)) return found;
+  }
+}
+
+SteadyState settle_others(const System& system, WorkspacePool& pool, RowArray& solutions) {
+  return settle(system, pool, solutions, 1, system.problem.solutions());
+}
+
+bool any_other_settles(const System& system, WorkspacePool& pool, RowArray& solutions) {
+  return settle(system, pool, solutions, 1, system.problem.solutions(), true).visited[0].most >= 0;
 }
 
 }  // namespace fluxwalk

@@ -1,6 +1,8 @@
 #pragma once
+// The steady state is reached by ever longer backward Euler steps, so a closed domain keeps its
+// amount. The functions that settle throw a `StepFailure` if they find none.
 
-#include "macro/time/workspace_pool.hpp"
+#include "macro/time/step_control.hpp"
 
 namespace fluxwalk {
 
@@ -8,13 +10,18 @@ struct SteadyState {
   /// False if matter passes through but nothing fixes its level, which the initial amount then
   /// does.
   bool unique = true;
-  std::vector<Range>
-      visited;  ///< by species: the concentrations of all solutions, surfaces included
+  std::vector<Range> visited;  ///< by species: the concentrations, surfaces included
 };
 
-/// Takes solution 0 to its steady state by ever longer backward Euler steps, so that it is the
-/// state that time would reach. Each replica then goes on from there to its own, which is close by.
-/// Throws a `StepFailure` if there is none.
-SteadyState settle(const System& system, WorkspacePool& pool, RowArray& solutions);
+/// Takes solution 0 to the state where a long run would end. `cover` hears of the concentrations
+/// on the way, as it does in a run.
+SteadyState settle_first(const System& system, WorkspacePool& pool, RowArray& solutions,
+                         const StepControl::Cover& cover);
+
+/// Takes every other solution from the state of solution 0 to its own, which is close by.
+SteadyState settle_others(const System& system, WorkspacePool& pool, RowArray& solutions);
+
+/// Whether any other solution has a steady state, when all start as solution 0 is.
+bool any_other_settles(const System& system, WorkspacePool& pool, RowArray& solutions);
 
 }  // namespace fluxwalk

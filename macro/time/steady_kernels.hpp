@@ -9,22 +9,27 @@ namespace fluxwalk {
 
 struct MeasureTimescales {
   struct Total {
-    Range cell_times;            ///< in which cells would drain through their faces
-    double fastest_growth = 0;   ///< as a share of the concentration per time
-    double source_response = 0;  ///< the sum of the sizes of the source's derivatives
+    Range cell_times;                      ///< in which cells would drain through their faces
+    double fastest_growth = 0;             ///< as a share of the concentration per time
+    double source_response = 0;            ///< the sum of the sizes of the source's derivatives
+    double source_response_to_amount = 0;  ///< the same, each times its concentration
     double storage = 0;
+    double amount = 0;
     bool has_barrier = false;  ///< Nothing passes between some pair of cells.
 
     FLUXWALK_INLINE void include(const Total& other) {
       cell_times.include(other.cell_times);
       fastest_growth = std::max(fastest_growth, other.fastest_growth);
       source_response += other.source_response;
+      source_response_to_amount += other.source_response_to_amount;
       storage += other.storage;
+      amount += other.amount;
       has_barrier = has_barrier || other.has_barrier;
     }
   };
 
   const double* storage;
+  Rows<const double> concentration;
   Rows<const double> drain;
   Rows<const double> growth;  ///< may be null
   StencilMatrix links;
@@ -35,12 +40,25 @@ struct MeasureTimescales {
     if (drain[member][cell] > 0) total.cell_times.include(storage[cell] / drain[member][cell]);
     if (grows > 0) total.fastest_growth = std::max(total.fastest_growth, grows / storage[cell]);
     total.source_response += std::abs(grows);
+    total.source_response_to_amount += std::abs(grows) * concentration[member][cell];
     total.storage += storage[cell];
+    total.amount += storage[cell] * concentration[member][cell];
     const std::size_t first = std::size_t{species} * links.topology.entries();
     links.topology.for_each_link<true>(cell, [&](u32, u32 entry, bool) {
       if (links.forward[member][first + entry] == 0 && links.backward[member][first + entry] == 0)
         total.has_barrier = true;
     });
+  }
+};
+
+/// to = from + shift.
+struct Shift {
+  Rows<const double> from;
+  ByMember<double> shift;
+  Rows<double> to;
+
+  FLUXWALK_INLINE void operator()(u32 member, u32 cell) const {
+    to[member][cell] = from[member][cell] + shift[member];
   }
 };
 

@@ -5,9 +5,6 @@
 namespace fluxwalk {
 namespace {
 
-/// Times this close, relative to their size, are the same time written in two ways.
-constexpr double same_time = 1e-13;
-
 /// The shortest step is what the time's last digits can resolve, or at t = 0 this share of the way
 /// to the next frame.
 constexpr double shortest_of_time = 1e-14;
@@ -45,7 +42,8 @@ constexpr const char* too_fast =
 
 }  // namespace
 
-StepControl::StepControl(const Schedule& schedule, double longest, double time, Pace pace)
+StepControl::StepControl(const Schedule& schedule, Timeline& timeline, double longest, double time,
+                         Pace pace)
     : schedule_(schedule),
       longest_(longest),
       time_(time),
@@ -62,19 +60,31 @@ StepControl::StepControl(const Schedule& schedule, double longest, double time, 
   if (pace_.step == 0)
     pace_.step = std::isfinite(schedule.max_step) ? longest : (target_ - time) * first_share_of_way;
   pace_.step = std::clamp(pace_.step, std::min(shortest_, longest), longest);
+
+  const Timeline::Outlook outlook = timeline.ahead(time, std::min(pace_.step, target_ - time));
+  resolving_ = outlook.longest;
+  from_break_ |= outlook.from_break;
+  if (outlook.next_break > target_ * (1 + same_time)) return;
+  if (!outlook.unresolved.empty()) {
+    throw StepFailure(StepFailure::Kind::bounds,
+                      describe_unresolved(outlook.unresolved, outlook.next_break), 0);
+  }
+  to_break_ = true;
+  if (outlook.next_break < target_ * (1 - same_time)) target_ = outlook.next_break;
 }
 
 Interval StepControl::interval() const {
   // Equal steps up to the target leave no sliver, and rounding must not add one more.
   constexpr double rounding_of_count = 1e-9;
   const double left = target_ - time_;
-  return shortened(left / std::max(1.0, std::ceil(left / pace_.step - rounding_of_count)));
+  const double step = std::min(pace_.step, resolving_);
+  return shortened(left / std::max(1.0, std::ceil(left / step - rounding_of_count)));
 }
 
 Interval StepControl::shortened(double length) const {
   Interval interval{time_, length, time_, 0};
   interval.last = end_of(interval);
-  const double clearance = std::min(4 * same_time * interval.last, length / 4);
+  const double clearance = std::min(clearance_of_break * interval.last, length / 4);
   if (from_break_) interval.first += clearance;
   if (to_break_ && interval.last == target_) interval.last -= clearance;
   return interval;
@@ -84,6 +94,26 @@ double StepControl::end_of(const Interval& interval) const {
   return interval.length >= target_ - time_ ? target_ : std::min(target_, time_ + interval.length);
 }
 
+StepControl::Step StepControl::find_step(Stepper& stepper, const RowArray& now,
+                                         const Cover& cover) {
+  for (double stable_step = infinity;;) {
+    const Interval tried = interval();
+    Attempt attempt;
+    try {
+      attempt = stepper.attempt(tried, pace_.peaks, now);
+    } catch (const StepFailure& failure) {
+      shorten_after(failure);
+      if (failure.kind == StepFailure::Kind::unstable)
+        stable_step = std::min(stable_step, failure.limit);
+      continue;
+    }
+    std::vector<Range> visited;
+    for (const Attempt::OfSpecies& species : attempt.species) visited.push_back(species.visited);
+    if (!cover(visited) && accepts(attempt))
+      return {tried, attempt.order, std::min(stable_step, attempt.stable_step)};
+  }
+}
+
 bool StepControl::accepts(const Attempt& attempt) {
   const double length = interval().length;
   double margin = infinity;  // the least, over the species, of the allowed error over the error
@@ -91,12 +121,14 @@ bool StepControl::accepts(const Attempt& attempt) {
   for (std::size_t species = 0; species < attempt.species.size(); ++species) {
     const Attempt::OfSpecies& own = attempt.species[species];
     const double range =
-        std::max(own.pooled.width(), share_of_rejected_range * rejected_ranges_[species]);
-    const double allowed = schedule_.tolerance * range + rounding_error * own.pooled.most +
+        std::max(own.guide.width(), share_of_rejected_range * rejected_ranges_[species]);
+    const double allowed = schedule_.tolerance * range + rounding_error * own.guide.most +
                            vanished_share * pace_.peaks[species];
-    if (own.error > 0 && allowed / own.error < margin) {
-      margin = allowed / own.error;
-      worst_cell = own.worst_cell;
+    for (const auto& [error, limit] :
+         {std::pair(own.error, allowed), std::pair(own.edge_error, schedule_.tolerance)}) {
+      if (error.size == 0 || limit / error.size >= margin) continue;
+      margin = limit / error.size;
+      worst_cell = error.cell;
     }
   }
   const double factor =
@@ -106,7 +138,7 @@ bool StepControl::accepts(const Attempt& attempt) {
     rejected_ = true;
     for (std::size_t species = 0; species < attempt.species.size(); ++species) {
       rejected_ranges_[species] =
-          std::max(rejected_ranges_[species], attempt.species[species].pooled.width());
+          std::max(rejected_ranges_[species], attempt.species[species].guide.width());
     }
     pace_.step = std::max(shortest_, length * std::max(factor, 1 / most_shrinkage));
     return false;
@@ -116,7 +148,7 @@ bool StepControl::accepts(const Attempt& attempt) {
   if (pace_.trouble >= 1) throw StepFailure(StepFailure::Kind::bounds, too_fast, worst_cell);
   pace_.trouble = std::max(0.0, pace_.trouble - relief_of_good_step);
   for (std::size_t species = 0; species < attempt.species.size(); ++species) {
-    pace_.peaks[species] = std::max(pace_.peaks[species], attempt.species[species].pooled.most);
+    pace_.peaks[species] = std::max(pace_.peaks[species], attempt.species[species].guide.most);
   }
   // A step that was cut to land on a frame says nothing against the longer one.
   const double longest_next = rejected_ ? length : std::max(most_growth * length, pace_.step);

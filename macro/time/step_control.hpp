@@ -1,5 +1,6 @@
 #pragma once
 
+#include "macro/resolution/timeline.hpp"
 #include "macro/time/solver_state.hpp"
 #include "macro/time/stepper.hpp"
 
@@ -8,7 +9,13 @@ namespace fluxwalk {
 /// Chooses the length of one step, attempt by attempt.
 class StepControl {
  public:
-  StepControl(const Schedule& schedule, double longest, double time, Pace pace);
+  /// Throws a `StepFailure` if the formulas cannot be followed from here.
+  StepControl(const Schedule& schedule, Timeline& timeline, double longest, double time, Pace pace);
+
+  /// The time at which formulas were last read before this step.
+  [[nodiscard]] double time_before() const {
+    return from_break_ ? time_ * (1 - clearance_of_break) : time_;
+  }
 
   /// The step to try.
   [[nodiscard]] Interval interval() const;
@@ -19,20 +26,31 @@ class StepControl {
   /// The time after `interval`, which is exact at frames and breaks.
   [[nodiscard]] double end_of(const Interval& interval) const;
 
-  /// Whether the attempt at `interval()` is accurate enough. If not, the next one is shorter.
+  /// Hears which concentrations each species has visited, and says whether that has changed a
+  /// table.
+  using Cover = std::function<bool(const std::vector<Range>&)>;
+
+  struct Step {
+    Interval interval;
+    int order;
+    double stable_step;  ///< the shortest limit on explicit steps that any attempt has met
+  };
+
+  /// Makes attempts from `now` until one is accurate enough, and leaves that one in the stepper.
   /// Throws a `StepFailure` if the run cannot go on.
-  bool accepts(const Attempt& attempt);
+  Step find_step(Stepper& stepper, const RowArray& now, const Cover& cover);
 
-  /// Shortens the step, or rethrows if the run cannot go on.
-  void shorten_after(const StepFailure& failure);
-
-  /// For the next step, after `accepts`.
+  /// For the next step, after `find_step`.
   [[nodiscard]] const Pace& pace() const { return pace_; }
 
   /// The share of the stability limit that explicit steps take.
   static constexpr double stability_margin = 0.9;
 
  private:
+  /// Whether the attempt at `interval()` is accurate enough. If not, the next one is shorter.
+  bool accepts(const Attempt& attempt);
+  void shorten_after(const StepFailure& failure);
+
   const Schedule& schedule_;
   double longest_;
   double time_;
@@ -40,6 +58,7 @@ class StepControl {
   bool from_break_ = false;
   bool to_break_ = false;
   double shortest_ = 0;
+  double resolving_ = infinity;  ///< the longest step that follows the formulas here
   Pace pace_;
   bool rejected_ = false;
   std::vector<double> rejected_ranges_;  ///< by species

@@ -18,53 +18,78 @@ struct Extrapolate {
   }
 };
 
+/// to = a + share (b - a). An item is an unknown.
+struct Blend {
+  const double* a;
+  const double* b;
+  double share;
+  double* to;
+
+  FLUXWALK_INLINE void operator()(u32 /*member*/, u32 i) const {
+    to[i] = a[i] + share * (b[i] - a[i]);
+  }
+};
+
 /// What a step has done to one species of one solution.
 struct StepTotals {
   Range old;
   Range result;
-  double largest_error = 0;
   double highest_falling = -infinity;  ///< of the results that the last stage has lowered
   double lowest_rising = infinity;
+  Largest edge_growth;  ///< as `StepRecord` defines it
 
   FLUXWALK_INLINE void include(const StepTotals& other) {
     old.include(other.old);
     result.include(other.result);
-    largest_error = std::max(largest_error, other.largest_error);
     highest_falling = std::max(highest_falling, other.highest_falling);
     lowest_rising = std::min(lowest_rising, other.lowest_rising);
+    edge_growth.include(other.edge_growth);
   }
 };
 
-/// Keeps the errors of the first-order scheme, for the first `members` of a batch.
-struct ErrorRecord {
-  Rows<double> errors;
-  u32 members;
+/// Notes a cell's step, and for the guide starts the estimate of its error.
+///
+/// Where a source multiplies what is there, a faint edge decides what becomes of the field, so its
+/// relative error counts, however small it is. Such an edge grows at twice the source's own rate.
+/// A cell that grows faster still is being filled from elsewhere. So the lesser of the two, as
+/// e-foldings in the step, is the edge's growth.
+struct StepRecord {
+  u32 guide;  ///< its member, if it is in the batch
+  double* errors;
+  const double* storage;
+  double step;
+  Rows<const double> growth;  ///< may be null
 
   FLUXWALK_INLINE void operator()(u32 member, u32 cell, double old, double result, double error,
                                   StepTotals& total) const {
     total.old.include(old);
     total.result.include(result);
-    total.largest_error = std::max(total.largest_error, std::abs(error));
-    if (member < members) errors[member][cell] = error;
+    if (member != guide) return;
+    errors[cell] = error;
+    if (growth.data == nullptr || result <= old) return;
+    total.edge_growth.include({std::min(2 * step * growth[member][cell] / storage[cell],
+                                        2 * (result - old) / (result + old)),
+                               cell});
   }
 };
 
-/// The two stages' slopes differ by the curvature, which sets a first-order step's error.
+/// The error starts as a sum of the two stages' changes, with these weights.
 struct FinishImplicitStep {
   using Total = StepTotals;
+
   Rows<const double> old;
   Rows<const double> stage;
   Rows<const double> base;
   Rows<const double> result;
   double first_weight;
   double second_weight;
-  ErrorRecord record;
+  StepRecord record;
 
   FLUXWALK_INLINE void operator()(u32 member, u32 cell, Total& total) const {
     const double value = result[member][cell];
     const double last_change = value - base[member][cell];
     record(member, cell, old[member][cell], value,
-           second_weight * last_change - first_weight * (stage[member][cell] - old[member][cell]),
+           first_weight * (stage[member][cell] - old[member][cell]) + second_weight * last_change,
            total);
     if (last_change > 0) {
       total.lowest_rising = std::min(total.lowest_rising, value);
@@ -105,17 +130,17 @@ struct EulerStep {
 };
 
 /// Heun's result is the mean of the old field and two Euler steps from it. `result` holds the first
-/// of them, which is also the first-order scheme.
+/// of them. The error starts as two thirds of the step's change.
 struct FinishExplicitStep {
   using Total = StepTotals;
   Rows<const double> old;
   Rows<const double> after_two_steps;
   Rows<double> result;
-  ErrorRecord record;
+  StepRecord record;
 
   FLUXWALK_INLINE void operator()(u32 member, u32 cell, Total& total) const {
     const double mean = (old[member][cell] + after_two_steps[member][cell]) / 2;
-    record(member, cell, old[member][cell], mean, mean - result[member][cell], total);
+    record(member, cell, old[member][cell], mean, 2 * (mean - old[member][cell]) / 3, total);
     result[member][cell] = mean;
   }
 };
@@ -132,40 +157,25 @@ struct AverageReplicas {
   }
 };
 
-/// Sums each cell's errors over some solutions, in units that keep their squares within range.
-struct JudgeErrors {
-  struct Total {
-    Largest error;     ///< of the sums
-    double noise = 0;  ///< the largest sum of squares about a cell's mean
-    double change = 0;
-    Range pooled;
+/// Adds `weight` times the rate of change to the errors. An item is an unknown.
+struct AddSlope {
+  const double* gain;
+  const double* storage;
+  double weight;
+  double* errors;
 
-    FLUXWALK_INLINE void include(const Total& other) {
-      error.include(other.error);
-      noise = std::max(noise, other.noise);
-      change = std::max(change, other.change);
-      pooled.include(other.pooled);
-    }
-  };
+  FLUXWALK_INLINE void operator()(u32 /*member*/, u32 i) const {
+    errors[i] += weight * gain[i] / storage[i];
+  }
+};
 
-  Rows<const double> errors;
-  u32 solutions;
-  double per_unit;
-  const double* old;  ///< of solution 0
-  const double* result;
+struct FindLargest {
+  using Total = Largest;
 
-  FLUXWALK_INLINE void operator()(u32 /*member*/, u32 cell, Total& total) const {
-    double sum = 0;
-    double squares = 0;
-    for (u32 solution = 0; solution < solutions; ++solution) {
-      const double error = per_unit * errors[solution][cell];
-      sum += error;
-      squares += error * error;
-    }
-    total.include({{std::abs(sum), cell},
-                   squares - sum * sum / solutions,
-                   std::abs(result[cell] - old[cell]),
-                   {std::min(old[cell], result[cell]), std::max(old[cell], result[cell])}});
+  const double* values;
+
+  FLUXWALK_INLINE void operator()(u32 /*member*/, u32 cell, Largest& largest) const {
+    largest.include({std::abs(values[cell]), cell});
   }
 };
 

@@ -21,142 +21,200 @@ constexpr double overshoot_of_size = 1e-14;
 /// An Euler step that takes more than this share of a cell's matter is refused as unstable.
 constexpr double most_drained = 0.99;
 
-/// Of the mean error over the replicas, this many standard errors are put down to their noise.
-constexpr double errors_of_noise = 2;
+/// The weights of the two differences in SDIRK2's estimate.
+constexpr double weight_of_stages = 2.0 / 3;
+constexpr double weight_of_middle = std::numbers::sqrt2 / 6;
+
+/// A step over which something grows by e^z leaves it with a relative error of this times z^3, or
+/// at the first order z^2.
+constexpr double growth_error_of_sdirk2 = 0.0404;
+constexpr double growth_error_of_heun = 1.0 / 6;
+constexpr double growth_error_of_euler = first_share;
 
 }  // namespace
 
 struct Stepper::ImplicitScheme {
+  int order;
   double second_share;
-  double reach;         ///< how far the second stage's base is carried on beyond the first stage
-  double error_weight;  ///< of the difference between the stages' slopes
-  bool may_overshoot;
+  double reach;  ///< how far the second stage's base is carried on beyond the first stage
+
+  /// Of the two stages' slopes in the estimate of the error.
+  double first_weight;
+  double second_weight;
 };
 
-Stepper::Stepper(const System& system, WorkspacePool& pool)
-    : next(system.executor, system.problem.solutions(), system.problem.unknowns()),
-      system_(system),
+Stepper::Stepper(const System& system, WorkspacePool& pool, Task task)
+    : system_(system),
       pool_(pool),
+      solutions_(task == Task::all_solutions ? system.problem.solutions() : 1),
       first_stepped_(system.traits.averaged ? 1 : 0),
+      guide_(task == Task::all_solutions ? system.problem.guide() : 0),
       peaks_(system.species()) {
-  if (system.problem.schedule.steady) return;
-  errors_.resize(system.executor, system.traits.fresh ? system.problem.solutions() : 1,
-                 next.length());
+  next.resize(system.executor, solutions_, system.problem.unknowns());
+  if (task != Task::without_error) errors_.resize(system.executor, next.length());
 }
 
 Attempt Stepper::attempt(const Interval& interval, const std::vector<double>& peaks,
-                         const RowArray& now) {
-  constexpr ImplicitScheme sdirk2{first_share, (1 - first_share) / first_share - 1, first_share,
-                                  true};
-  constexpr ImplicitScheme two_backward_euler_steps{1 - first_share, 0, std::numbers::sqrt2 - 1,
-                                                    false};
+                         const RowArray& now, int highest_order) {
+  constexpr ImplicitScheme sdirk2{2, first_share, (1 - first_share) / first_share - 1,
+                                  -weight_of_stages,
+                                  weight_of_stages * first_share - weight_of_middle};
+  // These slopes differ by the curvature, which sets the error of a step of the first order.
+  constexpr ImplicitScheme two_backward_euler_steps{1, 1 - first_share, 0, 1 - std::numbers::sqrt2,
+                                                    std::numbers::sqrt2 - 1};
   for (u32 species = 0; species < system_.species(); ++species)
     peaks_[species].fill(peaks.at(species));
-  if (system_.problem.schedule.explicit_steps) {
+  if (!system_.problem.schedule.is_implicit()) {
     step_explicitly(interval, now);
     if (system_.traits.averaged) average_replicas();
-    return judge(now, 2);
+    return judge(2);
   }
   try {
-    step_implicitly(interval, now, sdirk2);
-    return judge(now, 2);
+    if (highest_order == 2) {
+      step_implicitly(interval, now, sdirk2);
+      return judge(2);
+    }
   } catch (const StepFailure& failure) {
     if (failure.kind != StepFailure::Kind::bounds) throw;
   }
   // All solutions change scheme together, or their spread would hold more than sampling error.
   step_implicitly(interval, now, two_backward_euler_steps);
-  return judge(now, 1);
+  return judge(1);
 }
 
-ErrorRecord Stepper::record_for(const SolutionBatch& batch, u32 species) const {
-  if (system_.traits.fresh)
-    return {system_.part(errors_.rows().from(batch.first), species), largest_batch};
-  return {system_.part(errors_.rows(), species), batch.first == 0 ? 1U : 0U};
+std::optional<u32> Stepper::guide_in(const SolutionBatch& batch) const {
+  const std::size_t member = guide_ - batch.first;
+  if (errors_.size() == 0 || member >= largest_batch || !batch.active.has(static_cast<u32>(member)))
+    return std::nullopt;
+  return static_cast<u32>(member);
+}
+
+StepRecord Stepper::record_for(const SolutionBatch& batch, const Workspace& workspace, u32 species,
+                               double step) const {
+  return {guide_in(batch).value_or(largest_batch),
+          system_.part(Rows<double>{errors_.data()}, species).data, system_.storage[species], step,
+          workspace.transport.growth(species, species)};
 }
 
 void Stepper::keep(std::size_t where, const StepTotals& totals, const Balance& balance) {
-  Trace& trace = traces_[where];
-  trace.largest_error = totals.largest_error;
-  trace.visited = totals.result;
-  trace.visited.include(balance.sides.surfaces);
+  traces_[where].totals = totals;
+  traces_[where].surfaces = balance.sides.surfaces;
+}
+
+Stage Stepper::stage_of(double time, double step, Rows<const double> base) const {
+  Stage stage{time, {}, base, peaks_, solve_to_change, solve_to_peak};
+  stage.step.fill(step);
+  return stage;
+}
+
+void Stepper::add_slope(const Workspace& workspace, u32 member, double weight) {
+  workspace.executor.for_each(
+      one_member, errors_.size(),
+      AddSlope{workspace.transport.gain[member], system_.storage[0], weight, errors_.data()});
+}
+
+void Stepper::finish_implicit_errors(SolutionBatch& batch, Workspace& workspace,
+                                     const Interval& interval, Rows<const double> old) {
+  const std::optional<u32> member = guide_in(batch);
+  if (!member) return;
+  const Members guide{u32{1} << *member};
+  workspace.transport.evaluate(batch, guide, interval.first, old,
+                               {.is_trial = true, .peaks = peaks_});
+  add_slope(workspace, *member,
+            interval.length * (weight_of_stages * (1 - first_share) - weight_of_middle));
+  const Rows<double> middle = workspace.stage.rows();
+  workspace.executor.for_each(one_member, next.length(),
+                              Blend{old[*member], next[guide_], 0.5, middle[*member]});
+  // A stage that starts from its own base has the gain itself as its residual.
+  const Stage stage = stage_of(interval.at(0.5), first_share * interval.length, middle);
+  workspace.newton().linearise(batch, guide & batch.active, stage, middle);
+  if (!batch.active.has(*member)) return;
+  add_slope(workspace, *member, 2 * interval.length * weight_of_middle);
+  for (int pass = 0; pass < 2; ++pass) workspace.newton().damp(*member, stage, errors_.data());
+}
+
+void Stepper::finish_explicit_errors(SolutionBatch& batch, Workspace& workspace,
+                                     const Interval& interval, Rows<const double> old) {
+  const std::optional<u32> member = guide_in(batch);
+  if (!member) return;
+  const Rows<double> middle = workspace.stage.rows();
+  workspace.executor.for_each(one_member, next.length(),
+                              Blend{old[*member], next[guide_], 0.5, middle[*member]});
+  workspace.transport.evaluate(batch, {u32{1} << *member}, interval.at(0.5), middle,
+                               {.is_trial = true});
+  add_slope(workspace, *member, -2 * interval.length / 3);
 }
 
 void Stepper::step_implicitly(const Interval& interval, const RowArray& now,
                               const ImplicitScheme& scheme) {
-  gained.assign(system_.problem.solutions() * system_.species(), {});
+  gained.assign(solutions_ * system_.species(), {});
   traces_.assign(gained.size(), {});
   const double first_step = first_share * interval.length;
   const double second_step = scheme.second_share * interval.length;
-  const auto stage_of = [&](double time, double step, Rows<const double> base) {
-    Stage stage{time, {}, base, peaks_, solve_to_change, solve_to_peak};
-    stage.step.fill(step);
-    return stage;
-  };
   // A hierarchy that outlived its step would make a resumed run differ from an unbroken one.
-  pool_.front().newton().plan(stage_of(interval.start + first_step, first_step, now.rows()),
+  pool_.front().newton().plan(stage_of(interval.at(first_share), first_step, now.rows()),
                               now.rows());
 
-  pool_.for_batches(
-      0, system_.problem.solutions(), [&](SolutionBatch& batch, Workspace& workspace) {
-        const Executor& executor = workspace.executor;
-        Newton& newton = workspace.newton();
-        const Rows<double> old = now.rows().from(batch.first);
-        const Rows<double> result = next.rows().from(batch.first);
-        const Rows<double> stage = workspace.stage.rows();
-        const Rows<double> base = workspace.base.rows();
+  pool_.for_batches(0, solutions_, [&](SolutionBatch& batch, Workspace& workspace) {
+    const Executor& executor = workspace.executor;
+    Newton& newton = workspace.newton();
+    const Rows<double> old = now.rows().from(batch.first);
+    const Rows<double> result = next.rows().from(batch.first);
+    const Rows<double> stage = workspace.stage.rows();
+    const Rows<double> base = workspace.base.rows();
 
-        executor.copy(batch.active, stage, old, next.length());
-        newton.solve(batch, stage_of(interval.start + first_step, first_step, old), stage);
-        const std::vector<ByMember<Newton::Outcome>> first = newton.outcomes;
-        executor.for_each(batch.active, next.length(), Extrapolate{old, stage, scheme.reach, base});
-        executor.copy(batch.active, result, stage, next.length());
-        newton.solve(batch, stage_of(interval.last, second_step, base), result);
+    executor.copy(batch.active, stage, old, next.length());
+    newton.solve(batch, stage_of(interval.at(first_share), first_step, old), stage);
+    const std::vector<ByMember<Newton::Outcome>> first = newton.outcomes;
+    executor.for_each(batch.active, next.length(), Extrapolate{old, stage, scheme.reach, base});
+    executor.copy(batch.active, result, stage, next.length());
+    newton.solve(batch, stage_of(interval.last, second_step, base), result);
 
-        for (u32 species = 0; species < system_.species(); ++species) {
-          const auto part = [&](Rows<double> rows) { return system_.part(rows, species); };
-          const auto totals =
-              executor.reduce(batch.active, system_.cells(),
-                              FinishImplicitStep{part(old), part(stage), part(base), part(result),
-                                                 scheme.error_weight / first_share,
-                                                 scheme.error_weight / scheme.second_share,
-                                                 record_for(batch, species)});
-          for (const u32 member : batch.active) {
-            const Newton::Outcome& second = newton.outcomes[species][member];
-            const Balance& balance = workspace.transport.balances[species][member];
-            const std::size_t where = place(batch, member, species);
-            gained[where].add(first[species][member].rates, interval.length - second_step);
-            gained[where].add(second.rates, second_step);
-            keep(where, totals[member], balance);
+    for (u32 species = 0; species < system_.species(); ++species) {
+      const auto part = [&](Rows<double> rows) { return system_.part(rows, species); };
+      const auto totals = executor.reduce(
+          batch.active, system_.cells(),
+          FinishImplicitStep{part(old), part(stage), part(base), part(result),
+                             scheme.first_weight / first_share,
+                             scheme.second_weight / scheme.second_share,
+                             record_for(batch, workspace, species, interval.length)});
+      for (const u32 member : batch.active) {
+        const Newton::Outcome& second = newton.outcomes[species][member];
+        const Balance& balance = workspace.transport.balances[species][member];
+        const std::size_t where = place(batch, member, species);
+        gained[where].add(first[species][member].rates, interval.length - second_step);
+        gained[where].add(second.rates, second_step);
+        keep(where, totals[member], balance);
 
-            // A value beyond all the old ones that is already on its way back is the scheme's own
-            // doing.
-            Range range = totals[member].old;
-            range.include(balance.sides.prescribed);
-            const double slack =
-                overshoot_of_width * range.width() + overshoot_of_size * range.most +
-                (1 + scheme.reach) * first[species][member].uncertainty + second.uncertainty;
-            if (scheme.may_overshoot && (totals[member].lowest_rising < range.least - slack ||
-                                         totals[member].highest_falling > range.most + slack)) {
-              batch.fail(member, {StepFailure::Kind::bounds, "the step overshoots", 0});
-            }
-          }
+        // A value beyond all the old ones that is already on its way back is the scheme's own
+        // doing.
+        Range range = totals[member].old;
+        range.include(balance.sides.prescribed);
+        const double slack = overshoot_of_width * range.width() + overshoot_of_size * range.most +
+                             (1 + scheme.reach) * first[species][member].uncertainty +
+                             second.uncertainty;
+        if (scheme.order == 2 && (totals[member].lowest_rising < range.least - slack ||
+                                  totals[member].highest_falling > range.most + slack)) {
+          batch.fail(member, {StepFailure::Kind::bounds, "the step overshoots", 0});
         }
-      });
+      }
+    }
+    if (scheme.order == 2) finish_implicit_errors(batch, workspace, interval, old);
+  });
 }
 
 /// This is Heun's method.
 void Stepper::step_explicitly(const Interval& interval, const RowArray& now) {
-  const std::size_t solutions = system_.problem.solutions();
-  gained.assign(solutions * system_.species(), {});
+  gained.assign(solutions_ * system_.species(), {});
   traces_.assign(gained.size(), {});
   pool_.observe(interval.first, interval.length, now);
-  pool_.for_batches(first_stepped_, solutions, [&](SolutionBatch& batch, Workspace& workspace) {
+  pool_.for_batches(first_stepped_, solutions_, [&](SolutionBatch& batch, Workspace& workspace) {
     take_euler_step(batch, workspace, interval.first, interval.length, now.rows().from(batch.first),
                     next.rows().from(batch.first));
   });
 
   pool_.observe(interval.last, interval.length, next);
-  pool_.for_batches(first_stepped_, solutions, [&](SolutionBatch& batch, Workspace& workspace) {
+  pool_.for_batches(first_stepped_, solutions_, [&](SolutionBatch& batch, Workspace& workspace) {
     const Rows<double> result = next.rows().from(batch.first);
     take_euler_step(batch, workspace, interval.last, interval.length, result,
                     workspace.stage.rows());
@@ -165,12 +223,13 @@ void Stepper::step_explicitly(const Interval& interval, const RowArray& now) {
       const auto totals = workspace.executor.reduce(
           batch.active, system_.cells(),
           FinishExplicitStep{part(now.rows().from(batch.first)), part(workspace.stage.rows()),
-                             part(result), record_for(batch, species)});
+                             part(result), record_for(batch, workspace, species, interval.length)});
       for (const u32 member : batch.active) {
         keep(place(batch, member, species), totals[member],
              workspace.transport.balances[species][member]);
       }
     }
+    finish_explicit_errors(batch, workspace, interval, now.rows().from(batch.first));
   });
 }
 
@@ -204,41 +263,33 @@ void Stepper::take_euler_step(SolutionBatch& batch, Workspace& workspace, double
 void Stepper::average_replicas() {
   const auto replicas = static_cast<u32>(system_.problem.replicas);
   system_.executor.for_each(one_member, next.length(), AverageReplicas{next.rows(), replicas});
-  for (std::size_t where = system_.species(); where < gained.size(); ++where) {
+  for (std::size_t where = system_.species(); where < (replicas + 1) * system_.species(); ++where) {
     gained[where % system_.species()].add(gained[where], 1.0 / replicas);
   }
 }
 
-Attempt Stepper::judge(const RowArray& now, int order) const {
-  // Fresh measurements jolt the fast modes at every step, however short it is. The replicas then
-  // tell the scheme's error from that noise. Otherwise solution 0 serves.
-  const bool fresh = system_.traits.fresh;
-  const std::size_t first = fresh ? 1 : 0;
-  const std::size_t judged = fresh ? system_.problem.replicas : 1;
-  const auto count = static_cast<double>(judged);
+Attempt Stepper::judge(int order) const {
+  const double growth_error = order == 1                               ? growth_error_of_euler
+                              : system_.problem.schedule.is_implicit() ? growth_error_of_sdirk2
+                                                                       : growth_error_of_heun;
   Attempt attempt{.species = {}, .order = order};
   for (u32 species = 0; species < system_.species(); ++species) {
     Attempt::OfSpecies& own = attempt.species.emplace_back();
-    double unit = std::numeric_limits<double>::min();
-    for (std::size_t solution = first_stepped_; solution < system_.problem.solutions();
-         ++solution) {
+    for (std::size_t solution = first_stepped_; solution < solutions_; ++solution) {
       const Trace& trace = traces_[solution * system_.species() + species];
-      if (solution >= first && solution < first + judged)
-        unit = std::max(unit, trace.largest_error);
-      own.visited.include(trace.visited);
+      own.visited.include(trace.totals.result);
+      own.visited.include(trace.surfaces);
       attempt.stable_step = std::min(attempt.stable_step, trace.stable_step);
     }
-    const JudgeErrors::Total all = system_.executor.reduce(
+    if (errors_.size() == 0) continue;
+    const StepTotals& guide = traces_[guide_ * system_.species() + species].totals;
+    own.guide = guide.old;
+    own.guide.include(guide.result);
+    own.edge_error = {growth_error * std::pow(guide.edge_growth.size, order + 1),
+                      guide.edge_growth.cell};
+    own.error = system_.executor.reduce(
         one_member, system_.cells(),
-        JudgeErrors{system_.part(errors_.rows().from(first), species), static_cast<u32>(judged),
-                    1 / unit, system_.part(now.rows(), species)[0],
-                    system_.part(next.rows(), species)[0]})[0];
-    const double noise = fresh ? std::sqrt(all.noise / (count * (count - 1))) : 0;
-    own.error = unit * std::max(0.0, all.error.size / count - errors_of_noise * noise);
-    // Each further order gains about the ratio of the first-order error to the change.
-    if (order == 2 && own.error < all.change) own.error *= own.error / all.change;
-    own.worst_cell = all.error.cell;
-    own.pooled = all.pooled;
+        FindLargest{system_.part(Rows<double>{errors_.data()}, species).data})[0];
   }
   return attempt;
 }

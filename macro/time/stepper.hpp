@@ -1,4 +1,16 @@
 #pragma once
+// The schemes, each with an embedded estimate of its local error. With step h and slopes k:
+//
+// SDIRK2 (Alexander 1977) has stages at g = 1 - 1/sqrt(2) and at 1. With the slopes at the start,
+// and at the mean of the old and new fields, a scheme of third order differs from it by
+//
+//   2/3 h [(1 - g) k(0) - k(g) + g k(1)] - sqrt(2)/6 h [k(0) - 2 k(1/2) + k(1)].
+//
+// That would grow without limit for a fast mode, whose true error falls as 1 / h. Damping it twice
+// by the stage's matrix gives it that fall (Hairer and Wanner, Solving ODEs II, IV.8).
+//
+// Heun's method is the first two stages of Shu and Osher's scheme of third order, and differs from
+// it by h/3 [k(0) - 2 k(1/2) + k(1)].
 
 #include <vector>
 
@@ -13,15 +25,25 @@ struct Interval {
   double length;
   double first;
   double last;
+
+  /// The time at which formulas are read, at this share of the step.
+  [[nodiscard]] double at(double share) const {
+    return std::clamp(start + share * length, first, last);
+  }
+
+  /// The part between two shares.
+  [[nodiscard]] Interval part(double from, double to) const {
+    return {start + from * length, (to - from) * length, at(from), to == 1 ? last : at(to)};
+  }
 };
 
 /// How a step went.
 struct Attempt {
   struct OfSpecies {
-    double error = 0;  ///< the local error of the scheme, less what is sampling noise
-    std::size_t worst_cell = 0;
-    Range pooled;   ///< of the old and the new field of solution 0
-    Range visited;  ///< by any solution, surfaces included
+    Largest error;       ///< the guide's local error
+    Largest edge_error;  ///< the relative one of a faint edge that grows
+    Range guide;         ///< of its old and its new field
+    Range visited;       ///< by any solution, surfaces included
   };
 
   std::vector<OfSpecies> species;
@@ -29,14 +51,21 @@ struct Attempt {
   double stable_step = infinity;
 };
 
-/// Takes all the solutions through one step of a given length.
+/// Takes solutions through one step of a given length.
 class Stepper {
  public:
-  Stepper(const System& system, WorkspacePool& pool);
+  enum class Task {
+    all_solutions,   ///< and the guide's error
+    first_solution,  ///< and its error
+    without_error    ///< the first solution, on steps that another has chosen
+  };
+
+  Stepper(const System& system, WorkspacePool& pool, Task task);
 
   /// Fills `next` and `gained`, or throws a `StepFailure`. `peaks` has each species' highest
-  /// concentration so far.
-  Attempt attempt(const Interval& interval, const std::vector<double>& peaks, const RowArray& now);
+  /// concentration so far. Implicit steps fall to the first order where they must, or if asked.
+  Attempt attempt(const Interval& interval, const std::vector<double>& peaks, const RowArray& now,
+                  int highest_order = 2);
 
   RowArray next;
   std::vector<Exchange> gained;  ///< over the step, by solution and then by species
@@ -44,8 +73,8 @@ class Stepper {
  private:
   /// What a step leaves of one species of one solution, besides its field.
   struct Trace {
-    double largest_error = 0;
-    Range visited;
+    StepTotals totals;
+    Range surfaces;
     double stable_step = infinity;
   };
 
@@ -56,19 +85,32 @@ class Stepper {
   void step_explicitly(const Interval& interval, const RowArray& now);
   void take_euler_step(SolutionBatch& batch, Workspace& workspace, double time, double step,
                        Rows<const double> from, Rows<double> to);
-  [[nodiscard]] ErrorRecord record_for(const SolutionBatch& batch, u32 species) const;
+
+  /// Each completes the errors that a step has begun, if the guide is in the batch.
+  void finish_implicit_errors(SolutionBatch& batch, Workspace& workspace, const Interval& interval,
+                              Rows<const double> old);
+  void finish_explicit_errors(SolutionBatch& batch, Workspace& workspace, const Interval& interval,
+                              Rows<const double> old);
+  void add_slope(const Workspace& workspace, u32 member, double weight);
+
+  [[nodiscard]] Stage stage_of(double time, double step, Rows<const double> base) const;
+  [[nodiscard]] std::optional<u32> guide_in(const SolutionBatch& batch) const;
+  [[nodiscard]] StepRecord record_for(const SolutionBatch& batch, const Workspace& workspace,
+                                      u32 species, double step) const;
   [[nodiscard]] std::size_t place(const SolutionBatch& batch, u32 member, u32 species) const {
     return (batch.first + member) * system_.species() + species;
   }
   void keep(std::size_t where, const StepTotals& totals, const Balance& balance);
   void average_replicas();
-  [[nodiscard]] Attempt judge(const RowArray& now, int order) const;
+  [[nodiscard]] Attempt judge(int order) const;
 
   const System& system_;
   WorkspacePool& pool_;
+  std::size_t solutions_;
   std::size_t first_stepped_;
+  std::size_t guide_;
   std::vector<ByMember<double>> peaks_;
-  RowArray errors_;  ///< of the first-order scheme: of solution 0, or if fresh of all solutions
+  Array<double> errors_;       ///< of the guide; empty if they are not wanted
   std::vector<Trace> traces_;  ///< laid out as `gained` is
 };
 

@@ -9,7 +9,9 @@ Workspace::Workspace(const System& system, const Executor& own_executor, Hierarc
       stage(executor, members, system.problem.unknowns()) {
   const Schedule& schedule = system.problem.schedule;
   if (schedule.is_implicit()) implicit.emplace(system, executor, transport, hierarchy, members);
-  if (schedule.is_implicit() && !schedule.steady) base.resize(executor, members, stage.length());
+  const bool needs_base =
+      !schedule.steady || system.sources_can_feed_back || system.problem.species[0].is_closed();
+  if (schedule.is_implicit() && needs_base) base.resize(executor, members, stage.length());
 }
 
 WorkspacePool::WorkspacePool(const System& system, const Layout& layout)

@@ -18,7 +18,7 @@ struct Workspace {
   Transport transport;
   std::optional<Newton> implicit;  ///< absent for explicit steps
   RowArray stage;
-  RowArray base;  ///< only for implicit steps in time
+  RowArray base;  ///< for implicit stages that do not start from the solutions themselves
 
   Newton& newton() {
     expect(implicit.has_value(), "the steps are implicit");

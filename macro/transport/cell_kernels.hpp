@@ -1,5 +1,5 @@
 #pragma once
-// The kernels of the cells: their sources, and the balance of all that they gain and lose.
+// The kernels of the cells: their storage, and the balance of all that they gain and lose.
 
 #include "macro/transport/side_kernels.hpp"
 
@@ -26,139 +26,17 @@ struct ComputeStorage {
   }
 };
 
-/// One species' source in each cell, and its derivatives by every species, as amounts per time. An
-/// item is a pack of cells: `pack_width` of them on a CPU, and one on a GPU.
-struct EvaluateSource {
-  /// A concentration below this share of the species' highest is a trace.
-  static constexpr double trace_share = 1e-10;
-  /// An empty domain has no highest concentration. This share of what its source would make in the
-  /// whole run serves as one.
-  static constexpr double share_of_production = 1e-6;
-  /// A sink is abrupt if half a trace gives more than this share of a whole trace's rate. For a
-  /// smooth one it is a half.
-  static constexpr double abrupt_share = 0.51;
-  /// A difference over this share of a concentration has about as much rounding as curvature.
-  static constexpr double difference_share = 1e-7;
-
-  MeshView mesh;
-  ProgramView program;  ///< with the outputs: the rate, and its derivative by each species
-  u32 species;
-  u32 own;
-  bool uses_own;
-  const double* porosity;
-  ByMember<double> highest;
-  double duration;
-  Rows<const double> concentration;  ///< of all species
-  Rows<double> made;
-  Rows<double> growth;  ///< by the species that varies, then by cell; null if no source has any
-
-  template <u32 Width>
-  FLUXWALK_INLINE void set_cell(Interpreter<Width>& interpreter, u32 lane, u32 member, u32 cell,
-                                const Coordinates& place) const {
-    for (u32 axis = 0; axis < 3; ++axis)
-      interpreter.variable(variable::x + axis)[lane] = mesh.centre[axis][place[axis]];
-    interpreter.variable(variable::porosity)[lane] = porosity[cell];
-    for (u32 one = 0; one < species; ++one) {
-      interpreter.variable(variable::first_species + one)[lane] =
-          concentration[member][std::size_t{one} * mesh.cells() + cell];
-    }
-  }
-
-  FLUXWALK_INLINE void operator()(u32 member, u32 pack) const {
-    Interpreter<pack_width> interpreter(program);
-    const u32 first = pack * pack_width;
-    const u32 count = std::min(+pack_width, mesh.cells() - first);
-    std::array<double, pack_width> volume;
-    for (u32 lane = 0; lane < pack_width; ++lane) {
-      const u32 cell = first + std::min(lane, count - 1);
-      const Coordinates place = mesh.place_of(cell);
-      set_cell(interpreter, lane, member, cell, place);
-      volume[lane] = mesh.volume(place);
-    }
-    interpreter.run();
-    auto rate = interpreter.output(0);
-    bool has_slopes = true;
-    for (u32 one = 0; growth.data != nullptr && one < species; ++one) {
-      const auto slope = interpreter.output(1 + one);
-      for (u32 lane = 0; lane < count; ++lane) {
-        growth[member][std::size_t{one} * mesh.cells() + first + lane] = volume[lane] * slope[lane];
-        has_slopes = has_slopes && std::isfinite(slope[lane]);
-      }
-    }
-    if (!has_slopes) take_differences(interpreter, member, first, count, volume, rate);
-    if (uses_own) straighten_abrupt_sinks(interpreter, member, first, count, volume, rate);
-    for (u32 lane = 0; lane < count; ++lane) made[member][first + lane] = volume[lane] * rate[lane];
-  }
-
-  /// The chain rule can meet zero times infinity where the rate itself is smooth, as it does in
-  /// sqrt(max(0, c - 2)). A difference then stands in for the slope.
-  template <class Pack>
-  FLUXWALK_INLINE void take_differences(Interpreter<pack_width>& interpreter, u32 member, u32 first,
-                                        u32 count, const Pack& volume, const Pack& rate) const {
-    for (u32 one = 0; one < species; ++one) {
-      Pack& varied = interpreter.variable(variable::first_species + one);
-      const Pack present = varied;
-      const double scale = highest[member] > 0 ? highest[member] : 1;
-      for (u32 lane = 0; lane < pack_width; ++lane)
-        varied[lane] += difference_share * (present[lane] > 0 ? present[lane] : scale);
-      interpreter.run();
-      const Pack shifted = interpreter.output(0);
-      for (u32 lane = 0; lane < count; ++lane) {
-        double& entry = growth[member][std::size_t{one} * mesh.cells() + first + lane];
-        const double slope = (shifted[lane] - rate[lane]) / (varied[lane] - present[lane]);
-        if (!std::isfinite(entry)) entry = std::isfinite(slope) ? volume[lane] * slope : 0;
-      }
-      varied = present;
-    }
-  }
-
-  /// A sink such as -k (c > 0) or -k sqrt(c) switches off at zero faster than any slope. A straight
-  /// line through the last traces lets it take just what arrives.
-  template <class Pack>
-  FLUXWALK_INLINE void straighten_abrupt_sinks(Interpreter<pack_width>& interpreter, u32 member,
-                                               u32 first, u32 count, const Pack& volume,
-                                               Pack& rate) const {
-    Pack& varied = interpreter.variable(variable::first_species + own);
-    const Pack present = varied;
-    Pack trace;
-    bool any_trace = false;
-    for (u32 lane = 0; lane < pack_width; ++lane) {
-      const double scale = highest[member] > 0
-                               ? highest[member]
-                               : share_of_production * std::abs(rate[lane]) * duration;
-      trace[lane] = std::max(trace_share * scale, +smallest_concentration);
-      any_trace = any_trace || present[lane] < trace[lane];
-    }
-    if (!any_trace) return;
-    const auto rate_at = [&](double traces) {
-      for (u32 lane = 0; lane < pack_width; ++lane) varied[lane] = traces * trace[lane];
-      interpreter.run();
-      return interpreter.output(0);
-    };
-    const Pack empty = rate_at(0);
-    const Pack half = rate_at(0.5);
-    const Pack whole = rate_at(1);
-    for (u32 lane = 0; lane < count; ++lane) {
-      const double fall = whole[lane] - empty[lane];
-      const double slope = fall / trace[lane];
-      if (present[lane] < trace[lane] && slope < 0 && std::isfinite(slope) &&
-          half[lane] - empty[lane] < abrupt_share * fall) {
-        rate[lane] = empty[lane] + slope * present[lane];
-        growth[member][std::size_t{own} * mesh.cells() + first + lane] = volume[lane] * slope;
-      }
-    }
-  }
-};
-
 struct SourceTotals {
   double made = 0;      ///< amount per time
   double turnover = 0;  ///< the sum of the sizes of its terms
   Fault fault;
+  Fault outside;  ///< A concentration is beyond the edge of the formula's domain.
 
   FLUXWALK_INLINE void include(const SourceTotals& other) {
     made += other.made;
     turnover += other.turnover;
     fault.include(other.fault);
+    outside.include(other.outside);
   }
 };
 
@@ -166,7 +44,7 @@ struct SourceTotals {
 struct BalanceCells {
   using Total = SourceTotals;
   MeshView mesh;
-  bool has_source;  ///< `gain` then holds it at first
+  bool has_source;  ///< `gain` and `drain` then hold its `made` and `outside` at first
   Rows<const double> flow;
   Rows<const double> forward;
   Rows<const double> backward;
@@ -202,6 +80,7 @@ struct BalanceCells {
     }
     if (has_source) {
       const double made = total.fault.check(gain[member][cell], {-infinity, infinity}, 0, cell);
+      if (drain[member][cell] != 0) total.outside.include({cell, 0, elementary::not_a_number});
       gained += made;
       total.made += made;
       total.turnover += std::abs(made);

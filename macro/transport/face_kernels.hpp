@@ -10,18 +10,30 @@ struct EvaluateBaseDiffusivity {
   using Total = Fault;
   MeshView mesh;
   ClosureView closure;
-  const ProgramView* programs;
-  double* base_diffusivity;
+  BaseDiffusivities base;
 
   FLUXWALK_INLINE void operator()(u32 /*member*/, u32 cell, Fault& fault) const {
     const u32 material = closure.cell_material[cell];
     if (closure.materials[material].diffusivity_uses_concentration) return;
-    Interpreter<1> interpreter(programs[material]);
+    Interpreter<1> interpreter(base.programs[material]);
     const Coordinates place = mesh.place_of(cell);
-    for (u32 axis = 0; axis < 3; ++axis)
-      interpreter.set_all_lanes(variable::x + axis, mesh.centre[axis][place[axis]]);
-    interpreter.run();
-    base_diffusivity[cell] = fault.check(interpreter.output(0)[0], {0, infinity}, material, cell);
+    const auto at = [&](const double* position) {
+      set_place(interpreter, mesh, place, position);
+      interpreter.run();
+      return fault.check(interpreter.output(0)[0], {0, infinity}, material, cell);
+    };
+    const AverageView::Cell points = base.averages[material][place];
+    const double at_centre = points.count == 0 ? at(nullptr) : 0;
+    for (u32 row = 0; row < (base.pitch > 0 ? 2 * mesh.stencil.dimensions : 1); ++row) {
+      const HalfCell half{cell, row / 2, place[row / 2], row % 2};
+      base[half] = points.count == 0
+                       ? at_centre
+                       : average_over_half(points, half, mesh.centre[half.axis][half.index],
+                                           [&](const auto& position) {
+                                             return MeanDiffusivity{at(position.data())};
+                                           })
+                             .value;
+    }
   }
 };
 
@@ -29,8 +41,8 @@ struct EvaluateBaseDiffusivity {
 FLUXWALK_INLINE HalfCell next_half(const Stencil& stencil, const HalfCell& near) {
   const u32 axis = near.axis;
   if (near.index + 1 < stencil.count[axis])
-    return {near.cell + stencil.stride[axis], axis, near.index + 1};
-  return {stencil.periodic[axis] ? near.cell - near.index * stencil.stride[axis] : no_cell, axis,
+    return {near.cell + stencil.stride[axis], axis, near.index + 1, 0};
+  return {stencil.periodic[axis] ? near.cell - near.index * stencil.stride[axis] : no_cell, axis, 0,
           0};
 }
 
@@ -67,7 +79,7 @@ struct ComputeFlows {
     const Stencil& stencil = law.mesh.stencil;
     const double* values = concentration[member];
     FaceFlux flux{0, 0, 0};
-    const HalfCell near{cell, axis, axis == 0 ? place[0] : axis == 1 ? place[1] : place[2]};
+    const HalfCell near{cell, axis, axis == 0 ? place[0] : axis == 1 ? place[1] : place[2], 1};
     const HalfCell far = next_half(stencil, near);
     if (far.cell != no_cell)
       flux = law.across(first_solution + member, near, far, values[cell], values[far.cell], fault);
@@ -101,10 +113,11 @@ struct WriteFaceStates {
     const Coordinates place = law.mesh.place_of(cell);
     for (u32 axis = 0; axis < stencil.dimensions; ++axis) {
       FaceState state;
-      if (const HalfCell far = next_half(stencil, {cell, axis, place[axis]}); far.cell != no_cell) {
+      const HalfCell near{cell, axis, place[axis], 1};
+      if (const HalfCell far = next_half(stencil, near); far.cell != no_cell) {
         state = {concentration[cell], concentration[far.cell]};
-        const double low = law.diffusivity(cell, state.low, state.high, fault).value;
-        const double high = law.diffusivity(far.cell, state.low, state.high, fault).value;
+        const double low = law.diffusivity(near, state.low, state.high, fault).value;
+        const double high = law.diffusivity(far, state.low, state.high, fault).value;
         state.diffusivity = low == high ? low : 2 * low * (high / (low + high));
       }
       states[axis * stencil.nodes + cell] = state;

@@ -3,7 +3,7 @@
 // between two cells is two half cells in series, and a face on a side is one.
 
 #include "macro/closure/closure_view.hpp"
-#include "macro/mesh/mesh_view.hpp"
+#include "macro/resolution/average_view.hpp"
 #include "macro/transport/mean_diffusivity.hpp"
 
 namespace fluxwalk {
@@ -13,6 +13,7 @@ struct HalfCell {
   u32 cell;
   u32 axis;
   u32 index;  ///< of the cell along that axis
+  u32 end;    ///< 0 for the low face, and 1 for the high one
 };
 
 /// What the faces of a species may have. A kernel that need not allow for more is much quicker.
@@ -22,12 +23,63 @@ enum class FaceKind {
   follows_concentration  ///< also a base diffusivity that is a formula of c
 };
 
+/// A base diffusivity's average over a half cell. Resistances add along the axis, so that is the
+/// harmonic mean. But where all that is thin in the cell lies along the axis, as a fast channel or
+/// a parallel barrier does, conductances add. `at(position)` gives the value at one point.
+template <class At>
+FLUXWALK_INLINE MeanDiffusivity average_over_half(const AverageView::Cell& points,
+                                                  const HalfCell& half, double centre, At at) {
+  const bool in_parallel = points.cuts != 0 && (points.cuts >> half.axis & 1) == 0;
+  MeanDiffusivity sum{0};
+  double weights = 0;
+  for (u32 i = 0; i < points.count; ++i) {
+    const auto& [position, weight] = points.points[i];
+    const bool in_series = !in_parallel && !std::isnan(position[half.axis]);
+    if (half.end == 0 ? position[half.axis] > centre : position[half.axis] < centre) continue;
+    const MeanDiffusivity one = at(position);
+    if (in_series && one.value == 0) return {0};
+    const double factor = in_series ? weight / one.value / one.value : weight;
+    sum = {sum.value + (in_series ? weight / one.value : weight * one.value),
+           sum.by_low + (one.by_low != 0 ? factor * one.by_low : 0),
+           sum.by_high + (one.by_high != 0 ? factor * one.by_high : 0)};
+    weights += weight;
+  }
+  if (in_parallel || std::isnan(points.points[0].position[half.axis]))
+    return {sum.value / weights, sum.by_low / weights, sum.by_high / weights};
+  const double mean = weights / sum.value;
+  return {mean, sum.by_low * mean / sum.value, sum.by_high * mean / sum.value};
+}
+
+/// Gives all lanes the place of one point of a cell's average, or the cell's centre if it is null.
+template <u32 Width>
+FLUXWALK_INLINE void set_place(Interpreter<Width>& interpreter, const MeshView& mesh,
+                               const Coordinates& place, const double* position = nullptr) {
+  for (u32 axis = 0; axis < 3; ++axis) {
+    const bool given = position != nullptr && !std::isnan(position[axis]);
+    interpreter.set_all_lanes(variable::x + axis,
+                              given ? position[axis] : mesh.centre[axis][place[axis]]);
+  }
+}
+
+/// The base diffusivities of one species.
+struct BaseDiffusivities {
+  const ProgramView* programs;  ///< by material
+  const AverageView* averages;  ///< by material
+  double* values;               ///< by cell, where they do not depend on c
+  /// If any is averaged, each half of each axis has a row of `values`, this far apart. Else it is
+  /// 0.
+  std::size_t pitch;
+
+  [[nodiscard]] FLUXWALK_INLINE double& operator[](const HalfCell& half) const {
+    return values[(2 * half.axis + half.end) * pitch + half.cell];
+  }
+};
+
 template <FaceKind Kind>
 struct FaceLaw {
   MeshView mesh;
   ClosureView closure;
-  const double* base_diffusivity;  ///< by cell, where it does not depend on c
-  const ProgramView* programs;     ///< of the base diffusivity, by material
+  BaseDiffusivities base;
 
   /// The coefficients of the flux law in a half cell.
   struct Stretch {
@@ -39,37 +91,50 @@ struct FaceLaw {
     return closure.materials[closure.cell_material[cell]];
   }
 
-  FLUXWALK_INLINE MeanDiffusivity diffusivity(u32 cell, double low, double high,
+  FLUXWALK_INLINE MeanDiffusivity diffusivity(const HalfCell& half, double low, double high,
                                               Fault& fault) const {
     if constexpr (Kind == FaceKind::follows_concentration) {
-      if (material(cell).diffusivity_uses_concentration) return integrate(cell, low, high, fault);
+      if (material(half.cell).diffusivity_uses_concentration)
+        return integrate(half, low, high, fault);
     }
-    return {base_diffusivity[cell]};
+    return {base[half]};
   }
 
-  FLUXWALK_OUTLINE MeanDiffusivity integrate(u32 cell, double low, double high,
+  FLUXWALK_OUTLINE MeanDiffusivity integrate(HalfCell half, double low, double high,
                                              Fault& fault) const {
-    const u32 number = closure.cell_material[cell];
-    Interpreter<pack_width> interpreter(programs[number]);
-    const Coordinates place = mesh.place_of(cell);
-    for (u32 axis = 0; axis < 3; ++axis)
-      interpreter.set_all_lanes(variable::x + axis, mesh.centre[axis][place[axis]]);
-    return mean_diffusivity(interpreter, low, high, number, cell, fault);
+    const u32 number = closure.cell_material[half.cell];
+    Interpreter<pack_width> interpreter(base.programs[number]);
+    const Coordinates place = mesh.place_of(half.cell);
+    const auto at = [&](const double* position) {
+      set_place(interpreter, mesh, place, position);
+      return mean_diffusivity(interpreter, low, high, number, half.cell, fault);
+    };
+    const AverageView::Cell points = base.averages[number][place];
+    if (points.count == 0) return at(nullptr);
+    return average_over_half(points, half, mesh.centre[half.axis][half.index],
+                             [&](const auto& position) { return at(position.data()); });
   }
 
   [[nodiscard]] FLUXWALK_INLINE Stretch stretch(std::size_t solution, const HalfCell& half,
-                                                u32 site, const MeanDiffusivity& base) const {
+                                                u32 site, const MeanDiffusivity& given) const {
     const MaterialView& own = material(half.cell);
     if (closure.face_sites == nullptr) site = own.site[half.axis];
-    const auto measured = [&](const Rows<const double>& factors) FLUXWALK_INLINE_LAMBDA {
+    const auto measured = [&](const Rows<const double>& factors,
+                              double of_guide) FLUXWALK_INLINE_LAMBDA {
+      if (solution == closure.guide) return own.flux_share * of_guide;
       return own.flux_share *
              (factors.data == nullptr || site == no_site ? 1 : factors[solution][site]);
     };
-    const double factor =
-        measured(closure.diffusivity_factor) * mesh.per_half_width[half.axis][half.index];
-    return {
-        {factor * base.value, factor * base.by_low, factor * base.by_high},
-        Kind == FaceKind::symmetric ? 0 : measured(closure.drift_factor) * own.velocity[half.axis]};
+    const double factor = measured(closure.diffusivity_factor, own.guide_factor[half.axis]) *
+                          mesh.per_half_width[half.axis][half.index];
+    return {{factor * given.value, factor * given.by_low, factor * given.by_high},
+            Kind == FaceKind::symmetric
+                ? 0
+                : measured(closure.drift_factor, 1) * own.velocity[half.axis]};
+  }
+
+  [[nodiscard]] FLUXWALK_INLINE std::size_t table_row(std::size_t solution) const {
+    return solution == closure.guide ? closure.guide_table_row : solution;
   }
 
   [[nodiscard]] FLUXWALK_INLINE FaceSites sites(u32 face) const {
@@ -77,12 +142,11 @@ struct FaceLaw {
   }
 
   /// Through one material.
-  [[nodiscard]] FLUXWALK_INLINE static FaceFlux through(std::size_t solution,
-                                                        const MaterialView& own,
-                                                        const Stretch& stretch, double low,
-                                                        double high) {
+  [[nodiscard]] FLUXWALK_INLINE FaceFlux through(std::size_t solution, const MaterialView& own,
+                                                 const Stretch& stretch, double low,
+                                                 double high) const {
     if (Kind != FaceKind::symmetric && own.table.intervals > 0)
-      return through_table(solution, own, stretch, low, high);
+      return through_table(table_row(solution), own, stretch, low, high);
     return fitted_flux(Potentials::of_independent_walkers(low),
                        Potentials::of_independent_walkers(high), stretch.conductance.value,
                        stretch.velocity);
@@ -102,7 +166,8 @@ struct FaceLaw {
   [[nodiscard]] FLUXWALK_INLINE FaceFlux finished(std::size_t solution, u32 face, FaceFlux flux,
                                                   const MeanDiffusivity& change, double low,
                                                   double high) const {
-    if (Kind != FaceKind::symmetric && closure.observed.data != nullptr) {
+    if (Kind != FaceKind::symmetric && closure.observed.data != nullptr &&
+        solution != closure.guide) {
       const Observation& seen = closure.observed[solution][face];
       if (seen.has_box) {
         flux.flux = seen.flux + net_flow(flux.by_low, -flux.by_high, low - seen.state.low,
@@ -115,11 +180,24 @@ struct FaceLaw {
     return flux;
   }
 
-  /// Through a half cell, whose face has this number. `low` and `high` are in the axis's order.
+  /// Through a half cell, whose face has this number. `low` and `high` are in the axis's order. A
+  /// face that `holds_back` the drift may have a layer piled against it.
   FLUXWALK_INLINE FaceFlux across_half(std::size_t solution, u32 face, const HalfCell& half,
-                                       double low, double high, Fault& fault) const {
-    const Stretch only =
-        stretch(solution, half, sites(face).low, diffusivity(half.cell, low, high, fault));
+                                       double low, double high, bool holds_back,
+                                       Fault& fault) const {
+    Stretch only = stretch(solution, half, sites(face).low, diffusivity(half, low, high, fault));
+    const double towards = half.end == 1 ? only.velocity : -only.velocity;
+    if (MeanDiffusivity& conductance = only.conductance;
+        holds_back && towards > 0 && conductance.value > 0) {
+      const MaterialView& own = material(half.cell);
+      const double occupancy = std::min((half.end == 1 ? low : high) / own.capacity, 1.0);
+      const double response =
+          own.table.intervals > 0 ? own.table.compressibility(table_row(solution), occupancy) : 1;
+      const double factor =
+          wall_layer_factor(2 * towards * response / conductance.value, occupancy);
+      conductance = {factor * conductance.value, factor * conductance.by_low,
+                     factor * conductance.by_high};
+    }
     return finished(solution, face, through(solution, material(half.cell), only, low, high),
                     only.conductance, low, high);
   }
@@ -130,10 +208,9 @@ struct FaceLaw {
     const u32 face = near.axis * mesh.cells() + near.cell;
     const MaterialView& own = material(near.cell);
     const bool alike = closure.cell_material[near.cell] == closure.cell_material[far.cell];
-    const MeanDiffusivity near_base = diffusivity(near.cell, low, high, fault);
-    const MeanDiffusivity far_base = alike && !own.diffusivity_uses_position
-                                         ? near_base
-                                         : diffusivity(far.cell, low, high, fault);
+    const MeanDiffusivity near_base = diffusivity(near, low, high, fault);
+    const MeanDiffusivity far_base =
+        alike && !own.diffusivity_uses_position ? near_base : diffusivity(far, low, high, fault);
     const FaceSites both = sites(face);
     const Stretch first = stretch(solution, near, both.low, near_base);
     const Stretch second = stretch(solution, far, both.high, far_base);

@@ -39,4 +39,16 @@ std::vector<double> values_at_centres(const Executor& host, const Field& field, 
   return values;
 }
 
+std::vector<u8> select_materials(const Executor& host, std::span<const Field> regions,
+                                 const Grid& grid) {
+  std::vector<u8> materials(grid.cell_count());
+  for (std::size_t region = 0; region < regions.size(); ++region) {
+    const std::vector<double> inside = values_at_centres(host, regions[region], grid);
+    for (std::size_t cell = 0; cell < materials.size(); ++cell) {
+      if (inside[cell] != 0) materials[cell] = static_cast<u8>(region + 1);
+    }
+  }
+  return materials;
+}
+
 }  // namespace fluxwalk

@@ -52,4 +52,8 @@ std::vector<double> values_at_centres(const Executor& host, const Field& field, 
                                       std::span<const double> concentration = {},
                                       std::span<const double> porosity = {});
 
+/// Each cell's material: one more than the number of the last region that holds its centre.
+std::vector<u8> select_materials(const Executor& host, std::span<const Field> regions,
+                                 const Grid& grid);
+
 }  // namespace fluxwalk

@@ -3,6 +3,7 @@
 #include "kernels/engine/data_parallel.cuh"
 #include "macro/transport/cell_kernels.hpp"
 #include "macro/transport/face_kernels.hpp"
+#include "macro/transport/source_kernel.hpp"
 
 namespace fluxwalk {
 FLUXWALK_REDUCE_ON_GPU(EvaluateBaseDiffusivity);

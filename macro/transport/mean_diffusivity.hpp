@@ -14,6 +14,24 @@ struct MeanDiffusivity {
   double by_high = 0;
 };
 
+FLUXWALK_INLINE bool is_a_diffusivity(double value) { return value >= 0 && value < infinity; }
+
+/// What stands in for a `value` that the formula must not give, at this concentration. If that is
+/// past the edge of the formula's domain by no more than an iteration errs, it is the value just
+/// inside. Otherwise it is zero, which lets an iteration find its way back, and a fault is noted.
+FLUXWALK_OUTLINE double past_the_edge(Interpreter<pack_width>& interpreter, double concentration,
+                                      double value, u32 material, u32 cell, Fault& fault) {
+  constexpr double iteration_margin = 1e-8;
+  for (const double factor : {1 - iteration_margin, 1 + iteration_margin}) {
+    interpreter.set_all_lanes(variable::concentration, factor * concentration);
+    interpreter.run();
+    if (const double inside = interpreter.output(0)[0]; is_a_diffusivity(inside))
+      return value < 0 ? 0 : inside;
+  }
+  fault.include({cell, material, value});
+  return 0;
+}
+
 /// Lobatto's rule of 4 points, and Kronrod's extension of it to 7, on [0, 1]. Both include the
 /// ends, so they disagree wherever a jump or a threshold lies. Intervals are halved until they
 /// agree, which makes the mean continuous in `low` and `high`. `interpreter` has its position set.
@@ -42,11 +60,15 @@ FLUXWALK_OUTLINE MeanDiffusivity mean_diffusivity(Interpreter<pack_width>& inter
             std::max(low + std::min(std::max(share, +inset), 1 - inset) * (high - low), 0.0);
       }
       interpreter.run();
+      const auto concentrations = interpreter.variable(variable::concentration);
       const auto values = interpreter.output(0);
       for (u32 lane = 0; lane < pack_width && first + lane < 7; ++lane) {
-        at[first + lane] = fault.check(values[lane], {0, infinity}, material, cell);
+        at[first + lane] = is_a_diffusivity(values[lane])
+                               ? values[lane]
+                               : past_the_edge(interpreter, concentrations[lane], values[lane],
+                                               material, cell, fault);
       }
-      if (low == high || fault.cell == cell) return {at[0]};
+      if (low == high) return {at[0]};
     }
     const double ends = at[0] + at[6];
     const double lobatto = width * (ends + 5 * (at[2] + at[4])) / 12;

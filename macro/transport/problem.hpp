@@ -2,10 +2,12 @@
 // The macroscale problem: porosity dc/dt + div J = source for each species. A closure supplies J.
 
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "base/range.hpp"
 #include "macro/mesh/grid.hpp"
+#include "macro/resolution/averaging.hpp"
 #include "macro/transport/field.hpp"
 #include "macro/transport/series.hpp"
 #include "macro/transport/side_kind.hpp"
@@ -24,6 +26,28 @@ struct Species {
   Field source;                  ///< per time and total volume; it may use any species
   std::vector<double> initial;   ///< by cell
   std::vector<double> porosity;  ///< by cell
+
+  // What those came from, so that they can be made for another grid.
+  std::optional<Field> initial_formula{};
+  std::vector<Field> regions{};  ///< The last that holds a cell's centre gives it its material.
+  std::vector<double> material_porosities{1};  ///< outside all regions, and then in each
+
+  /// The formulas' features are sought up to this concentration.
+  double typical_concentration = 1;
+
+  struct {
+    Averaging initial, source;
+    std::array<Averaging, 6> sides;
+    std::vector<Averaging> diffusivities;  ///< by material; it may be empty
+  } averaging{};
+
+  /// Whether no side responds to the concentration.
+  [[nodiscard]] bool is_closed() const {
+    return std::all_of(sides.begin(), sides.end(), [](const Side& side) {
+      return side.kind == Side::Kind::closed || side.kind == Side::Kind::flux ||
+             side.kind == Side::Kind::periodic;
+    });
+  }
 };
 
 struct Schedule {
@@ -43,9 +67,15 @@ struct Problem {
   std::vector<Species> species{1};
   Schedule schedule;
   std::size_t replicas = 8;
+  bool has_own_guide = false;  ///< after the replicas; it needs one if its boxes are fresh
+  bool estimates_grid_errors = false;
 
   /// Solution 0 is the one on the pooled measurements, and solution r + 1 is replica r.
-  [[nodiscard]] std::size_t solutions() const { return replicas + 1; }
+  [[nodiscard]] std::size_t solutions() const { return replicas + (has_own_guide ? 2 : 1); }
+
+  /// The solution that chooses the steps, and against which grid errors are measured. Its
+  /// coefficients must be the same at all faces and times, or their noise would pass for error.
+  [[nodiscard]] std::size_t guide() const { return has_own_guide ? replicas + 1 : 0; }
 
   /// The concentrations of one solution, which are by species and then by cell.
   [[nodiscard]] std::size_t unknowns() const { return species.size() * grid.cell_count(); }

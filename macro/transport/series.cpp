@@ -22,6 +22,18 @@ std::vector<double> Series::values() const {
   return all;
 }
 
+Series Series::plus(const std::vector<double>& changes, double weight) const {
+  Series sum = *this;
+  auto change = changes.begin();
+  for (double* value : {&sum.amount, &sum.least, &sum.most, &sum.mean})
+    *value += weight * *change++;
+  for (std::array<double, 6>* sides : {&sum.surface, &sum.inflow, &sum.gained.sides}) {
+    for (double& value : *sides) value += weight * *change++;
+  }
+  sum.gained.source += weight * *change;
+  return sum;
+}
+
 const std::vector<std::string>& series_names() {
   static const std::vector<std::string> names = [] {
     std::vector<std::string> all{"amount", "concentration_min", "concentration_max",

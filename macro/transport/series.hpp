@@ -27,6 +27,9 @@ struct Series {
 
   /// In the order of `series_names`.
   [[nodiscard]] std::vector<double> values() const;
+
+  /// With `weight` times these `changes` added, which are in that order too.
+  [[nodiscard]] Series plus(const std::vector<double>& changes, double weight) const;
 };
 
 const std::vector<std::string>& series_names();

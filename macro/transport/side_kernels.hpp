@@ -18,10 +18,15 @@ struct Crossing {
 /// number for its value, and one more for its transfer.
 inline constexpr u32 first_side_field = 256;
 
+FLUXWALK_INLINE HalfCell half_behind(const SideFace& face) {
+  return {face.cell, face.axis(), face.place[face.axis()], face.side % 2};
+}
+
 struct SideConditions {
   FaceLaw<FaceKind::follows_concentration> law;
   std::array<SideKind, 6> kinds;
   std::array<ProgramView, 6> programs;  ///< each with the outputs value and transfer
+  std::array<AverageView, 6> averages;
   double capacity;
 
   /// The half cell's flux, with `low` meaning the cell and `high` the surface.
@@ -30,9 +35,11 @@ struct SideConditions {
     const u32 number =
         law.mesh.stencil.entries() + law.mesh.side_face_number(face.side, face.place);
     const bool high = face.is_high_end();
+    const bool holds_back =
+        kinds[face.side] != SideKind::value && kinds[face.side] != SideKind::outflow;
     const FaceFlux flux =
-        law.across_half(solution, number, {face.cell, face.axis(), face.place[face.axis()]},
-                        high ? inside : surface, high ? surface : inside, fault);
+        law.across_half(solution, number, half_behind(face), high ? inside : surface,
+                        high ? surface : inside, holds_back, fault);
     return high ? flux : FaceFlux{-flux.flux, -flux.by_high, -flux.by_low};
   }
 
@@ -42,31 +49,66 @@ struct SideConditions {
                                  double fixed, double transfer, Fault& fault) const {
     constexpr int most_iterations = 60;
     constexpr double tolerance = 1e-11;
-    // Drift against a wall piles matter into a layer thinner than a cell, in which the fitted
-    // profile would grow exponentially with the cell's size. Its rise is cut off at this factor.
-    constexpr double steepest_pile = 20;
-
     Range bracket{-infinity, infinity};
     Crossing crossing{fixed + transfer * inside, transfer, inside};
+    Fault at_surface;  // Only the last value tried has to be in the diffusivity's domain.
     for (int iteration = 0; iteration < most_iterations; ++iteration) {
-      const FaceFlux half = outward(solution, face, inside, crossing.surface, fault);
+      at_surface = {};
+      const FaceFlux half = outward(solution, face, inside, crossing.surface, at_surface);
       const double excess = half.flux - fixed - transfer * crossing.surface;
-      const bool piled = transfer == 0 && -half.by_high < half.by_low / steepest_pile;
-      const double response = piled ? half.by_low / steepest_pile : transfer - half.by_high;
-      if (!(response > 0)) return transfer > 0 ? crossing : Crossing{fixed, 0, crossing.surface};
-      const double change = excess / response;
+      const double response = transfer - half.by_high;
+      // Under strong drift nothing may respond until a lattice is nearly full on the surface.
+      const bool can_move = response > 0 || (excess > 0 && capacity < infinity);
+      if (!can_move && !(bracket.width() < infinity)) break;
+      const double change = response > 0 ? std::min(excess / response, capacity) : capacity / 2;
       (excess > 0 ? bracket.least : bracket.most) = crossing.surface;
       crossing.surface += change;
-      crossing.slope = half.by_low * transfer / response;
-      // Of the two equal forms, the one with the smaller coefficient rounds less.
-      crossing.outward = transfer > -half.by_high ? half.flux + half.by_high * change
-                                                  : fixed + transfer * crossing.surface;
-      if (piled || std::abs(change) <= tolerance * (inside + std::abs(crossing.surface))) break;
-      if (crossing.surface <= bracket.least || crossing.surface >= bracket.most) {
-        crossing.surface = (bracket.least + bracket.most) / 2;
+      if (transfer > 0) {
+        crossing.slope = half.by_low * transfer / response;
+        // Of the two equal forms, the one with the smaller coefficient rounds less.
+        crossing.outward = transfer > -half.by_high ? half.flux + half.by_high * change
+                                                    : fixed + transfer * crossing.surface;
       }
+      if (can_move && std::abs(change) <= tolerance * (inside + std::abs(crossing.surface))) break;
+      if (!(crossing.surface > bracket.least && crossing.surface < bracket.most))
+        crossing.surface = bracket.at(0.5);
     }
+    fault.include(at_surface);
     return crossing;
+  }
+
+  /// A side's formulas, averaged over a face if need be.
+  struct Condition {
+    double value = 0;
+    double transfer = 0;
+    double transfer_times_value = 0;
+  };
+
+  FLUXWALK_INLINE Condition condition(const SideFace& face, Fault& fault) const {
+    const Range allowed =
+        kinds[face.side] == SideKind::flux ? Range{-infinity, infinity} : Range{0, capacity};
+    const u32 field = first_side_field + 2 * face.side;
+    const AverageView::Cell points = averages[face.side][face.place];
+    Interpreter<1> formulas(programs[face.side]);
+    Condition sum;
+    for (u32 i = 0; i < std::max(points.count, 1U); ++i) {
+      const AveragePoint* point = points.count > 0 ? points.points + i : nullptr;
+      set_place(formulas, law.mesh, face.place,
+                point != nullptr ? point->position.data() : nullptr);
+      formulas.set_all_lanes(variable::x + face.axis(), law.mesh.side_position[face.side]);
+      formulas.run();
+      const double weight = point != nullptr ? point->weight : 1;
+      const double transfer =
+          fault.check(formulas.output(1)[0], {0, infinity}, field + 1, face.cell);
+      double value = formulas.output(0)[0];
+      if (value > allowed.most && value <= allowed.most * (1 + rounding_of_capacity))
+        value = allowed.most;
+      fault.check(value, allowed, field, face.cell);
+      sum = {sum.value + weight * value, sum.transfer + weight * transfer,
+             sum.transfer_times_value + weight * transfer * value};
+    }
+    sum.value = std::min(sum.value, allowed.most);
+    return sum;
   }
 
   /// Where the flux is prescribed, `surface` is the cell's value unless it `finds_surface`.
@@ -81,25 +123,13 @@ struct SideConditions {
     double fixed = 0;
     double transfer = 0;
     if (kind != SideKind::closed) {
-      Interpreter<1> formulas(programs[face.side]);
-      for (u32 axis = 0; axis < 3; ++axis) {
-        formulas.set_all_lanes(variable::x + axis, axis == face.axis()
-                                                       ? law.mesh.side_position[face.side]
-                                                       : law.mesh.centre[axis][face.place[axis]]);
-      }
-      formulas.run();
-      const u32 field = first_side_field + 2 * face.side;
-      transfer = fault.check(formulas.output(1)[0], {0, infinity}, field + 1, face.cell);
-      const double value =
-          fault.check(formulas.output(0)[0],
-                      kind == SideKind::flux ? Range{-infinity, infinity} : Range{0, capacity},
-                      field, face.cell);
+      const Condition given = condition(face, fault);
       if (kind == SideKind::value) {
-        const FaceFlux half = outward(solution, face, inside, value, fault);
-        return {half.flux, half.by_low, value};
+        const FaceFlux half = outward(solution, face, inside, given.value, fault);
+        return {half.flux, half.by_low, given.value};
       }
-      if (kind == SideKind::flux) transfer = 0;
-      fixed = kind == SideKind::flux ? -value : -transfer * value;
+      transfer = kind == SideKind::flux ? 0 : given.transfer;
+      fixed = kind == SideKind::flux ? -given.value : -given.transfer_times_value;
     }
     if (transfer == 0 && !finds_surface) return {fixed, 0, inside};
     return match(solution, face, inside, fixed, transfer, fault);
@@ -110,6 +140,7 @@ struct SideTotals {
   std::array<double, 6> inflow{};  ///< amount per time, by side
   double turnover = 0;             ///< the sum of the sizes of the flows that are not periodic
   double drain = 0;                ///< the sum of their derivatives by their cells' concentrations
+  double drained = 0;              ///< the sum of those derivatives times the concentrations
   Range surfaces;                  ///< the concentrations on the sides
   Range prescribed;                ///< those that the sides prescribe
   Fault fault;
@@ -125,6 +156,7 @@ struct SideTotals {
     for (u32 side = 0; side < 6; ++side) inflow[side] += other.inflow[side];
     turnover += other.turnover;
     drain += other.drain;
+    drained += other.drained;
     surfaces.include(other.surfaces);
     prescribed.include(other.prescribed);
     fault.include(other.fault);
@@ -163,6 +195,7 @@ struct CrossSides {
     total.add_inflow(face.side, -area * crossing.outward);
     total.turnover += area * std::abs(crossing.outward);
     total.drain += area * crossing.slope;
+    total.drained += area * crossing.slope * inside;
     total.surfaces.include(crossing.surface);
     if (sides.kinds[face.side] == SideKind::value) total.prescribed.include(crossing.surface);
   }
@@ -181,7 +214,7 @@ struct WriteSideStates {
     const double inside = concentration[face.cell];
     const double surface = crossings[number].surface;
     FaceState state{face.is_high_end() ? inside : surface, face.is_high_end() ? surface : inside};
-    state.diffusivity = law.diffusivity(face.cell, state.low, state.high, fault).value;
+    state.diffusivity = law.diffusivity(half_behind(face), state.low, state.high, fault).value;
     states[law.mesh.stencil.entries() + number] = state;
   }
 };

@@ -16,6 +16,9 @@ inline constexpr double smallest_concentration = 1e-250;
 /// A field that has fallen to this share of its peak is not followed any further.
 inline constexpr double vanished_share = 1e-40;
 
+/// A formula that gives this share more than a full lattice means a full one.
+inline constexpr double rounding_of_capacity = 1e-14;
+
 inline constexpr u32 no_cell = ~u32{0};
 
 /// The first cell with a value that is not allowed. Kernels cannot throw, so they report this.

@@ -1,6 +1,8 @@
 #include "macro/transport/transport.hpp"
 
+#include "kernels/formula/domain_edges.hpp"
 #include "macro/transport/face_kernels.hpp"
+#include "macro/transport/source_kernel.hpp"
 
 namespace fluxwalk {
 
@@ -34,8 +36,9 @@ void Transport::compile(u32 species) {
   const Species& given = system_.problem.species[species];
   const std::array uniform{variable::time};
   if (!given.source.is_zero()) {
-    std::vector outputs{
-        given.source.formula.renamed(variable::concentration, variable::first_species + species)};
+    const auto [rate, outside] = continued(source_of(system_.problem, species), species_variables,
+                                           !system_.problem.schedule.is_implicit());
+    std::vector outputs{rate, outside};
     for (u32 by = 0; system_.sources_use_species && by < system_.species(); ++by) {
       outputs.push_back(derivative(outputs[0], variable::first_species + by));
     }
@@ -55,7 +58,12 @@ void Transport::compile(u32 species) {
     own.diffusivity_uses_concentration |= material.diffusivity.uses_concentration();
   }
   own.diffusivity_views.assign(executor_, views);
-  own.base_diffusivity.resize(executor_, system_.cells());
+  const std::vector<Averaging>& averaging = given.averaging.diffusivities;
+  const bool averaged =
+      std::any_of(averaging.begin(), averaging.end(), std::mem_fn(&Averaging::is_used));
+  own.base_pitch = averaged ? system_.cells() : 0;
+  own.base_diffusivity.resize(
+      executor_, system_.cells() * (averaged ? 2 * system_.problem.grid.dimensions : 1));
   for (const Side& side : given.sides) {
     own.sides.emplace_back(executor_, std::array{side.value.formula, side.transfer.formula},
                            uniform);
@@ -73,20 +81,31 @@ void Transport::set_time(u32 species, double time) {
   for (Program& program : own.diffusivities) program.set_uniforms(variables);
   for (Program& program : own.sides) program.set_uniforms(variables);
   if (own.source) own.source->set_uniforms(variables);
+  const System::FormulaAverages& averages = system_.averages[species];
+  own.points = {averages.source.at(time)};
+  for (const Averages& side : averages.sides) own.points.push_back(side.at(time));
+  std::vector<AverageView> views(own.diffusivities.size());
+  for (std::size_t material = 0; material < averages.diffusivities.size(); ++material)
+    views.at(material) = own.points.emplace_back(averages.diffusivities[material].at(time))->view;
   if (diffusivity_changes && system_.closures[species] != nullptr) {
+    own.diffusivity_averages.assign(executor_, views);
     own.fault = executor_.reduce(
         one_member, system_.cells(),
         EvaluateBaseDiffusivity{system_.mesh.view(), system_.closures[species]->view(),
-                                own.diffusivity_views.data(), own.base_diffusivity.data()})[0];
+                                base_diffusivities(species)})[0];
   }
   own.time = time;
 }
 
+BaseDiffusivities Transport::base_diffusivities(u32 species) const {
+  const Formulas& own = formulas_[species];
+  return {own.diffusivity_views.data(), own.diffusivity_averages.data(),
+          own.base_diffusivity.data(), own.base_pitch};
+}
+
 template <FaceKind Kind>
 FaceLaw<Kind> Transport::law(u32 species) const {
-  const Formulas& own = formulas_[species];
-  return {system_.mesh.view(), system_.closures[species]->view(), own.base_diffusivity.data(),
-          own.diffusivity_views.data()};
+  return {system_.mesh.view(), system_.closures[species]->view(), base_diffusivities(species)};
 }
 
 StencilMatrix Transport::jacobian() const {
@@ -117,8 +136,14 @@ StepFailure Transport::explain(u32 species, const Fault& fault) const {
                       fault.cell);
 }
 
+void Transport::note_trespass(SolutionBatch& batch, u32 member, u32 species,
+                              const StepFailure& failure, const Options& options) {
+  balances[species][member].trespass = failure;
+  if (!options.is_trial && batch.active.has(member)) batch.fail(member, failure);
+}
+
 void Transport::compute_faces(SolutionBatch& batch, Members members, u32 species,
-                              Rows<const double> own, bool finds_surfaces) {
+                              Rows<const double> own, const Options& options) {
   const Formulas& formulas = formulas_[species];
   const Rows<double> forward = links_of(forward_, species);
   const Rows<double> backward = links_of(backward_, species);
@@ -136,18 +161,22 @@ void Transport::compute_faces(SolutionBatch& batch, Members members, u32 species
   }
 
   SideConditions conditions{
-      law<FaceKind::follows_concentration>(species), {}, {}, system_.capacity[species]};
+      law<FaceKind::follows_concentration>(species), {}, {}, {}, system_.capacity[species]};
   for (std::size_t side = 0; side < 6; ++side) {
     conditions.kinds[side] = system_.problem.species[species].sides[side].kind;
     conditions.programs[side] = formulas.sides[side].view();
+    conditions.averages[side] = formulas.points[1 + side]->view;
   }
-  const auto totals = executor_.reduce(
-      members, system_.mesh.view().side_faces(),
-      CrossSides{conditions, batch.first, finds_surfaces, own, flows(species), crossings(species)});
+  const auto totals = executor_.reduce(members, system_.mesh.view().side_faces(),
+                                       CrossSides{conditions, batch.first, options.finds_surfaces,
+                                                  own, flows(species), crossings(species)});
   for (const u32 member : members) {
     balances[species][member].sides = totals[member];
-    for (const Fault& fault : {formulas.fault, faults[member], totals[member].fault}) {
-      if (fault.happened() && batch.active.has(member)) batch.fail(member, explain(species, fault));
+    const Fault& on_side = totals[member].fault;
+    const Fault& fatal = on_side.field >= first_side_field ? on_side : formulas.fault;
+    if (fatal.happened()) batch.fail(member, explain(species, fatal));
+    for (const Fault& fault : {faults[member], on_side}) {
+      if (fault.happened()) note_trespass(batch, member, species, explain(species, fault), options);
     }
   }
 }
@@ -168,11 +197,13 @@ void Transport::compute_source(Members members, u32 species, Rows<const double> 
   }
   const double end = system_.problem.schedule.frames.back();
   const u32 cells_per_item = executor_.on_gpu() ? 1 : cpu_pack_width;
-  executor_.for_each(members, (system_.cells() - 1) / cells_per_item + 1,
-                     EvaluateSource{system_.mesh.view(), formulas.source->view(), system_.species(),
-                                    species, formulas.source_uses_own, system_.porosity[species],
-                                    highest, end > 0 ? end : 1, concentration,
-                                    system_.part(gain.rows(), species), growth(species, 0)});
+  executor_.for_each(
+      members, (system_.cells() - 1) / cells_per_item + 1,
+      EvaluateSource{system_.mesh.view(), formulas.source->view(), formulas.points[0]->view,
+                     system_.species(), species, formulas.source_uses_own,
+                     system_.porosity[species], highest, end > 0 ? end : 1, concentration,
+                     system_.part(gain.rows(), species), system_.part(drain.rows(), species),
+                     growth(species, 0)});
 }
 
 void Transport::evaluate(SolutionBatch& batch, Members members, double time,
@@ -180,9 +211,10 @@ void Transport::evaluate(SolutionBatch& batch, Members members, double time,
   const StencilMatrix links = jacobian();
   for (u32 species = 0; species < system_.species(); ++species) {
     set_time(species, time);
+    for (const u32 member : members) balances[species][member].trespass.reset();
     if (system_.closures[species] != nullptr) {
       compute_faces(batch, members & batch.active, species, system_.part(concentration, species),
-                    options.finds_surfaces);
+                    options);
     }
     members = members & batch.active;
     compute_source(members, species, concentration, options);
@@ -196,10 +228,11 @@ void Transport::evaluate(SolutionBatch& batch, Members members, double time,
                      system_.part(drain.rows(), species)});
     for (const u32 member : members) {
       balances[species][member].source = totals[member];
-      if (const Fault& fault = totals[member].fault; fault.happened()) {
-        batch.fail(member, out_of_range(fault.value, system_.problem.species[species].source.name,
-                                        fault.cell));
-      }
+      const std::string& name = system_.problem.species[species].source.name;
+      if (const Fault& fault = totals[member].fault; fault.happened())
+        batch.fail(member, out_of_range(fault.value, name, fault.cell));
+      if (const Fault& fault = totals[member].outside; fault.happened())
+        note_trespass(batch, member, species, out_of_range(fault.value, name, fault.cell), options);
     }
   }
 }
@@ -209,7 +242,7 @@ std::vector<FaceState> Transport::states(u32 species, std::size_t solution, doub
   const double* own = concentration + std::size_t{species} * system_.cells();
   SolutionBatch batch(solution, 1);
   set_time(species, time);
-  compute_faces(batch, one_member, species, {own, 0}, false);
+  compute_faces(batch, one_member, species, {own, 0}, {});
   batch.throw_any_failure();
   states_.resize(executor_, system_.mesh.face_numbers());
   Fault fault = executor_.reduce(

@@ -18,6 +18,9 @@ struct Balance {
   SideTotals sides;
   SourceTotals source;
 
+  /// Why a trial value could not be the answer: it is outside the domain of some formula.
+  std::optional<StepFailure> trespass{};
+
   [[nodiscard]] Exchange rates() const { return {sides.inflow, source.made}; }
   /// The sum of the sizes of all that `rates` adds up.
   [[nodiscard]] double turnover() const { return sides.turnover + source.turnover; }
@@ -27,6 +30,7 @@ class Transport {
  public:
   struct Options {
     bool finds_surfaces = false;  ///< also where a side prescribes the flux
+    bool is_trial = false;        ///< A `trespass` is then noted, and fails no member.
     /// By species and member: a concentration that counts as large, even if no cell has it now.
     std::span<const ByMember<double>> peaks{};
   };
@@ -65,7 +69,12 @@ class Transport {
     std::deque<Program> sides;
     std::optional<Program> source;
     Array<ProgramView> diffusivity_views;
-    Array<double> base_diffusivity;  ///< by cell
+    Array<AverageView> diffusivity_averages;
+    Array<double> base_diffusivity;
+    std::size_t base_pitch = 0;  ///< as in `BaseDiffusivities`
+
+    /// Of the source, the sides and then the diffusivities, at the present time.
+    std::vector<std::shared_ptr<const Averages::Points>> points;
     bool uses_time = false;
     bool diffusivity_uses_time = false;
     bool diffusivity_uses_concentration = false;
@@ -83,9 +92,12 @@ class Transport {
   }
 
   void compute_faces(SolutionBatch& batch, Members members, u32 species, Rows<const double> own,
-                     bool finds_surfaces);
+                     const Options& options);
   void compute_source(Members members, u32 species, Rows<const double> concentration,
                       const Options& options);
+  void note_trespass(SolutionBatch& batch, u32 member, u32 species, const StepFailure& failure,
+                     const Options& options);
+  [[nodiscard]] BaseDiffusivities base_diffusivities(u32 species) const;
   [[nodiscard]] StepFailure explain(u32 species, const Fault& fault) const;
 
   const System& system_;

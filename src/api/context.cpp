@@ -28,4 +28,12 @@ void Context::warn_of_unconverged(u64 estimates, const std::string& key,
                   subject, estimates, estimates > 1 ? "s" : "", key));
 }
 
+void Context::warn_of_unconverged(u64 estimates, const Case& setup) const {
+  if (const std::string obstacle = setup.obstacle_to_tolerance(); !obstacle.empty()) {
+    observer.warning(obstacle);
+  } else {
+    warn_of_unconverged(estimates, "sampling.max_steps");
+  }
+}
+
 }  // namespace fluxwalk

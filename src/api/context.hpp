@@ -25,8 +25,11 @@ class Context {
   Engine& engine();
 
   /// Warns if any estimates have reached the cap, which `key` sets. `subject` goes in front.
-  void warn_of_unconverged(u64 estimates, const std::string& key = "sampling.max_steps",
+  void warn_of_unconverged(u64 estimates, const std::string& key,
                            const std::string& subject = "") const;
+
+  /// The same for a case, whose walkers may know another cause.
+  void warn_of_unconverged(u64 estimates, const Case& setup) const;
 
   const BackendOptions options;
   Observer& observer;

@@ -7,7 +7,7 @@
 namespace fluxwalk {
 namespace {
 
-/// The fewest steps that frames, `max_step` and the stability of explicit steps allow.
+/// The fewest steps that frames, formulas, `max_step` and the stability of explicit steps allow.
 double fewest_time_steps(const Case& setup) {
   const Problem& problem = setup.problem;
   if (problem.schedule.steady) return 1;
@@ -25,8 +25,8 @@ double fewest_time_steps(const Case& setup) {
     }
     step = std::min(step, StepControl::stability_margin / rate);
   }
-  return std::max(std::ceil(problem.schedule.frames.back() / step),
-                  static_cast<double>(problem.schedule.frames.size() - 1));
+  return std::max({std::ceil(problem.schedule.frames.back() / step), setup.steps_for_formulas,
+                   static_cast<double>(problem.schedule.frames.size() - 1)});
 }
 
 }  // namespace

@@ -46,11 +46,12 @@ Measurements flux(const Case& setup, const FluxRequest& request, Context& contex
   engine.start({{setup.seed}});
   const Stopwatch stopwatch;
   std::shared_ptr<void> watching = context.observer.watch([&]() -> Progress {
-    return {engine.measured_fraction, "measuring", static_cast<double>(engine.steps())};
+    return {engine.measured_fraction, "measuring", static_cast<double>(engine.steps()),
+            engine.seconds_left};
   });
   std::vector<Row> rows = setup.walkers[0]->measure_flux(engine, question);
   watching.reset();
-  context.warn_of_unconverged(engine.ledger().unconverged);
+  context.warn_of_unconverged(engine.ledger().unconverged, setup);
   return {std::move(rows), engine.steps(), stopwatch.seconds()};
 }
 

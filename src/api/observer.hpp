@@ -9,7 +9,8 @@ namespace fluxwalk {
 struct Progress {
   double fraction;
   std::string text;
-  double steps;  ///< drawn by walkers so far
+  double steps;             ///< drawn by walkers so far
+  double seconds_left = 0;  ///< at least, if the fraction alone cannot tell
 };
 
 /// Hears what the library has to say while it works. The library itself prints nothing, and this

@@ -27,8 +27,12 @@ const NamedArray& RunResult::at(const std::string& name) const {
 }
 
 Row RunResult::summary() const {
-  return summary_row([&](const std::string& name) { return attributes.at(name); },
-                     [&](const std::string& name) { return Cell(at(name).values.back()); });
+  const bool with_grid_errors =
+      std::any_of(arrays.begin(), arrays.end(),
+                  [](const NamedArray& array) { return array.name.ends_with("_grid_error"); });
+  return summary_row(
+      with_grid_errors, [&](const std::string& name) { return attributes.at(name); },
+      [&](const std::string& name) { return Cell(at(name).values.back()); });
 }
 
 void report_diagnostics(const Case& setup, Observer& observer, const std::string& subject) {
@@ -63,7 +67,7 @@ RunResult run(const Case& setup, Context& context) {
   result.attributes.append(simulation.totals());
   result.attributes.append(
       {{{"seconds", stopwatch.seconds()}, {"status", std::string("complete")}}});
-  context.warn_of_unconverged(context.engine().ledger().unconverged);
+  context.warn_of_unconverged(context.engine().ledger().unconverged, setup);
   return result;
 }
 

@@ -19,8 +19,8 @@ struct Earlier {
   std::optional<Checkpoint> checkpoint;
 };
 
-Row summarise(const ResultReader& result, const Context& context) {
-  context.warn_of_unconverged(static_cast<u64>(result.file().integer("unconverged")));
+Row summarise(const ResultReader& result, const Case& setup, const Context& context) {
+  context.warn_of_unconverged(static_cast<u64>(result.file().integer("unconverged")), setup);
   return result.summary();
 }
 
@@ -36,7 +36,8 @@ class RunWithFile {
     bookmark_ = earlier.checkpoint->bookmark;
     earlier_seconds_ = bookmark_.seconds;
     simulation_.solver().restore(std::move(earlier.checkpoint->state),
-                                 earlier.checkpoint->solutions);
+                                 std::move(earlier.checkpoint->solutions));
+    simulation_.restore_companions(earlier.checkpoint->companions);
     simulation_.closure().restore(bookmark_.closure);
     context.engine().start(bookmark_.ledger);
     context.observer.note(fmt::format("resuming at t = {:g}", simulation_.solver().state().time));
@@ -53,10 +54,10 @@ class RunWithFile {
       });
     } catch (const Interrupted&) {
       save();
-      context_.warn_of_unconverged(bookmark_.ledger.unconverged);
+      context_.warn_of_unconverged(bookmark_.ledger.unconverged, setup_);
       throw;
     } catch (const RunError&) {
-      context_.warn_of_unconverged(context_.engine().ledger().unconverged);
+      context_.warn_of_unconverged(context_.engine().ledger().unconverged, setup_);
       throw;
     }
     Row totals = simulation_.totals();
@@ -73,8 +74,9 @@ class RunWithFile {
     if (solver.state().frames == 0) return;
     bookmark_.seconds = seconds();
     sync_file(options_.output);
-    write_checkpoint(beside(options_.output, ".checkpoint"), setup_, solver.state(), bookmark_,
-                     [&](std::size_t number) { return solver.solution(number); });
+    write_checkpoint(
+        beside(options_.output, ".checkpoint"), setup_, solver.state(), bookmark_,
+        [&](std::size_t number) { return solver.solution(number); }, simulation_.save_companions());
   }
 
   Stopwatch stopwatch_;
@@ -95,18 +97,30 @@ Row run_to_file(const Case& setup, const RunOptions& given, Context& context) {
   const fs::path checkpoint = beside(output, ".checkpoint");
   const OutputLock lock(output);
   Earlier earlier;
+  std::optional<Case> as_begun;
   if (fs::exists(output) && options.resume) {
     const ResultReader result(output);
     require_same_case(result.file(), setup, output);
     if (result.complete()) {
       context.observer.note(output.string() + " is already complete");
       fs::remove(checkpoint);
-      return summarise(result, context);
+      return summarise(result, setup, context);
     }
     earlier.has_result = true;
     if (fs::exists(checkpoint)) earlier.checkpoint = read_checkpoint(checkpoint, setup);
     if (earlier.checkpoint && earlier.checkpoint->state.frames > result.times().size())
       earlier.checkpoint.reset();
+    // A run goes on as it began. Without a checkpoint it begins again, in a new file.
+    if (setup.problem.estimates_grid_errors && !result.has_grid_errors()) {
+      earlier.has_result = earlier.checkpoint.has_value();
+      if (earlier.checkpoint) {
+        as_begun.emplace(setup).problem.estimates_grid_errors = false;
+        context.observer.warning(fmt::format(
+            "{} was begun by a version without grid errors, so it gets none; --force starts again "
+            "with them",
+            output.string()));
+      }
+    }
   } else if (fs::exists(output) && !options.force) {
     throw InputError(
         output.string() +
@@ -115,10 +129,10 @@ Row run_to_file(const Case& setup, const RunOptions& given, Context& context) {
 
   context.engine();  // If it cannot start, no file has been touched.
   if (!earlier.checkpoint) fs::remove(checkpoint);
-  RunWithFile(setup, options, context, std::move(earlier)).solve();
+  RunWithFile(as_begun ? *as_begun : setup, options, context, std::move(earlier)).solve();
   for (const char* suffix : {"", ".partial"}) fs::remove(beside(checkpoint, suffix));
 
-  return summarise(ResultReader(output), context);
+  return summarise(ResultReader(output), setup, context);
 }
 
 }  // namespace fluxwalk

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "macro/closure/measured_closure.hpp"
+#include "src/api/cost.hpp"
 #include "src/models/table.hpp"
 
 namespace fluxwalk {
@@ -32,8 +33,7 @@ std::unique_ptr<Closure> make_closure(const Case& setup, Engine& engine, const E
                                       const Mesh& mesh) {
   if (auto own = setup.walkers[0]->own_closure(setup, engine, executor, mesh)) return own;
   MeasuredClosure::Description description{
-      {}, setup.cell_walkers, {}, setup.sampling, setup.tabulated};
-  for (const auto& walkers : setup.walkers) description.materials.push_back(walkers->material);
+      setup.materials(), setup.cell_walkers, {}, setup.sampling, setup.tabulated};
   for (const ModelKind* kind : all_models()) {
     std::vector<const Model*> variants;
     std::vector<std::size_t> numbers;
@@ -45,6 +45,18 @@ std::unique_ptr<Closure> make_closure(const Case& setup, Engine& engine, const E
     if (!variants.empty()) description.models.push_back({kind->make_sampler(variants), numbers});
   }
   return std::make_unique<MeasuredClosure>(engine, executor, mesh, std::move(description));
+}
+
+/// Says at once what a CPU would otherwise keep the user waiting to find out.
+void warn_of_long_walks(const Case& setup, Context& context) {
+  constexpr double long_wait = 60;  // seconds
+  const std::string reason = setup.walkers[0]->cost(setup.sampling).reason;
+  if (reason.empty() || context.engine().on_gpu()) return;
+  const double seconds = estimate_cost(setup, context.engine().pool().size()).walking_seconds;
+  if (seconds < long_wait) return;
+  context.observer.warning(
+      fmt::format("the walkers may take about {} on this CPU, because {}; a GPU is much quicker",
+                  format_duration(seconds), reason));
 }
 
 }  // namespace
@@ -87,19 +99,31 @@ Simulation::Simulation(const Case& setup, Context& context,
       mesh_(executor_, setup.problem.grid, setup.problem.periodic_axes()),
       closure_(make_closure(setup, engine_, executor_, mesh_)),
       system_(executor_, setup.problem, mesh_, {closure_.get()}),
-      solver_(system_, placing_.layout, {std::move(deliver), [&context](const std::string& text) {
-                                           context.observer.warning(text);
-                                         }}) {
+      grid_errors_(setup.problem.estimates_grid_errors
+                       ? std::make_unique<GridErrors>(
+                             system_, std::array{std::span<const u8>(setup.cell_walkers)},
+                             engine_.host_executor())
+                       : nullptr),
+      solver_(system_, placing_.layout,
+              {std::move(deliver),
+               [&context](const std::string& text) { context.observer.warning(text); },
+               [&context](const std::string& text) { context.observer.note(text); }},
+              grid_errors_.get()) {
   engine_.start({{setup.seed}});
 }
 
 void Simulation::run(const std::function<void()>& after_step) {
   const double end = setup_.problem.schedule.frames.back();
+  constexpr double least_reported_wait = 1;  // seconds
+  warn_of_long_walks(setup_, context_);
   std::atomic<double> time = solver_.state().time;
   const std::shared_ptr<void> watching = context_.observer.watch([&]() -> Progress {
     const auto steps = static_cast<double>(engine_.steps());
-    if (time > 0) return {time / end, fmt::format("t = {:.4g}", time.load()), steps};
     const double measured = engine_.measured_fraction;
+    if (const double left = engine_.seconds_left; left > least_reported_wait)
+      return {measured, end > 0 ? fmt::format("measuring at t = {:.4g}", time.load()) : "measuring",
+              steps, left};
+    if (time > 0) return {time / end, fmt::format("t = {:.4g}", time.load()), steps};
     if (end == 0 && measured == 1) return {0, "solving", steps};
     return {end > 0 ? 0 : measured, fmt::format("measuring ({:.0f}%)", 100 * measured), steps};
   });
@@ -115,12 +139,15 @@ Row Simulation::totals() const {
   const SolverState& state = solver_.state();
   const Ledger ledger = engine_.ledger();
   const auto count = [](u64 number) { return static_cast<std::int64_t>(number); };
-  return {{{"stopped", count(state.stopped ? 1 : 0)},
-           {"unconverged", count(ledger.unconverged)},
-           {"walker_steps", count(ledger.steps)},
-           {"time_steps", count(state.steps)},
-           {"solver_iterations", count(state.iterations)},
-           {"solver_backend", std::string(placing_.on_gpu ? "cuda" : "cpu")}}};
+  Row totals{{{"stopped", count(state.stopped ? 1 : 0)},
+              {"unconverged", count(ledger.unconverged)},
+              {"walker_steps", count(ledger.steps)},
+              {"time_steps", count(state.steps)},
+              {"solver_iterations", count(state.iterations)},
+              {"solver_backend", std::string(placing_.on_gpu ? "cuda" : "cpu")}}};
+  if (state.stopped) totals.add("stop_time_error", state.stop_time_error);
+  if (state.stopped && grid_errors_) totals.add("stop_time_grid_error", state.stop_time_grid_error);
+  return totals;
 }
 
 }  // namespace fluxwalk

@@ -30,6 +30,14 @@ class Simulation {
   /// The root attributes that describe the work, apart from its `seconds`.
   [[nodiscard]] Row totals() const;
 
+  /// The state of the solutions that estimate the grid errors; empty if there are none.
+  [[nodiscard]] std::vector<double> save_companions() const {
+    return grid_errors_ ? grid_errors_->save() : std::vector<double>();
+  }
+  void restore_companions(std::span<const double> saved) {
+    if (grid_errors_) grid_errors_->restore(saved);
+  }
+
   [[nodiscard]] Solver& solver() { return solver_; }
   [[nodiscard]] Closure& closure() { return *closure_; }
 
@@ -42,6 +50,7 @@ class Simulation {
   Mesh mesh_;
   std::unique_ptr<Closure> closure_;
   System system_;
+  std::unique_ptr<GridErrors> grid_errors_;
   Solver solver_;
 };
 

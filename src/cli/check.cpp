@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "src/api/cost.hpp"
+#include "src/api/rehearsal.hpp"
 #include "src/cli/commands.hpp"
 #include "src/cli/console.hpp"
 #include "src/input/diagnostics.hpp"
@@ -15,12 +16,15 @@ int check_command(const Arguments& arguments, Context& context) {
   std::string sweep;
   Case setup;
   if (document.root.find("sweep") != nullptr) {
-    const SweepSurvey survey = SweepPlan(document).validate(context.input);
+    const SweepSurvey survey = SweepPlan(document).validate(
+        context.input, [&](const Case& point) { rehearse(point, context); });
     sweep = fmt::format("# sweep: all {} points are valid\n", survey.fingerprints.size());
     setup = survey.first;
   }
   try {
-    setup = read_case(document, context.input);
+    Case whole = read_case(document, context.input);
+    rehearse(whole, context);
+    setup = std::move(whole);
   } catch (const InputError&) {
     if (sweep.empty()) throw;
     sweep += "# The file is not a valid run without its sweep, so this shows the first point.\n";
@@ -35,7 +39,12 @@ int check_command(const Arguments& arguments, Context& context) {
                              format_duration(cost.walking_seconds));
   }
   std::cout << sweep;
-  for (const Diagnostic& diagnostic : diagnose(setup)) {
+  std::vector<Diagnostic> diagnostics = diagnose(setup);
+  if (const std::string reason = setup.walkers[0]->cost(setup.sampling).reason; !reason.empty())
+    diagnostics.push_back({reason, false});
+  if (const std::string obstacle = setup.obstacle_to_tolerance(); !obstacle.empty())
+    diagnostics.push_back({obstacle, true});
+  for (const Diagnostic& diagnostic : diagnostics) {
     std::cout << "# " << diagnostic.text << '\n';
     if (diagnostic.is_warning) context.observer.warning(diagnostic.text);
   }

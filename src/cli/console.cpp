@@ -58,14 +58,6 @@ std::string Console::argument(const std::string& name) const {
   return option;
 }
 
-std::string format_duration(double seconds) {
-  if (seconds < 59.5) return fmt::format("{:.2g} s", seconds);
-  if (seconds > 2 * 86400) return fmt::format("{:.3g} days", seconds / 86400);
-  const long whole = std::lround(seconds);
-  return whole < 3600 ? fmt::format("{} min {} s", whole / 60, whole % 60)
-                      : fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
-}
-
 Console::ProgressDisplay::~ProgressDisplay() {
   {
     const std::lock_guard lock(mutex_);
@@ -91,7 +83,9 @@ void Console::ProgressDisplay::show_until_done() {
     std::string text = fmt::format("{:3.0f}%  {}", 100 * fraction, status.text);
     if (status.steps > first.steps)
       text += fmt::format("  {:.2g} steps/s", (status.steps - first.steps) / seconds);
-    if (fraction > first.fraction && fraction < 1) {
+    if (status.seconds_left > 0) {
+      text += fmt::format("  at least {} left", format_duration(status.seconds_left));
+    } else if (fraction > first.fraction && fraction < 1) {
       text += fmt::format("  about {} left",
                           format_duration(seconds * (1 - fraction) / (fraction - first.fraction)));
     }

@@ -37,7 +37,4 @@ class Console : public Observer {
   std::string subject_;
 };
 
-/// Such as "2 min 5 s".
-std::string format_duration(double seconds);
-
 }  // namespace fluxwalk

@@ -14,10 +14,10 @@ namespace fluxwalk {
 namespace {
 
 void write_series(const ResultReader& result, std::ostream& out) {
+  const std::vector<std::string> names = series_columns(result.has_grid_errors());
   std::vector<std::vector<double>> columns;
-  for (const std::string& name : series_columns())
-    columns.push_back(result.file().dataset(name).values());
-  out << fmt::format("time,{}\n", fmt::join(series_columns(), ","));
+  for (const std::string& name : names) columns.push_back(result.file().dataset(name).values());
+  out << fmt::format("time,{}\n", fmt::join(names, ","));
   for (std::size_t frame = 0; frame < result.times().size(); ++frame) {
     out << fmt::format("{}", result.times()[frame]);
     for (const std::vector<double>& column : columns) out << fmt::format(",{}", column.at(frame));
@@ -34,11 +34,15 @@ void write_fields(const ResultReader& result, std::ostream& out, StopToken stop)
     centres.push_back(file.dataset(std::string(axis)).values());
     out << ',' << axis;
   }
-  out << ",concentration,concentration_error,porosity\n";
+  out << ",concentration,concentration_error,porosity"
+      << (result.has_grid_errors() ? ",concentration_grid_error\n" : "\n");
   const std::vector<double> porosity = file.dataset("porosity").values();
   for (std::size_t frame = 0; frame < result.times().size() && out; ++frame) {
     const std::vector<double> values = file.dataset("concentration").values({0, frame, 1});
     const std::vector<double> errors = file.dataset("concentration_error").values({0, frame, 1});
+    std::vector<double> grid_errors;
+    if (result.has_grid_errors())
+      grid_errors = file.dataset("concentration_grid_error").values({0, frame, 1});
     for (std::size_t cell = 0; cell < values.size(); ++cell) {
       stop.check();
       std::string line = fmt::format("{}", result.times()[frame]);
@@ -47,7 +51,9 @@ void write_fields(const ResultReader& result, std::ostream& out, StopToken stop)
         line += fmt::format(",{}", axis.at(rest % std::max<std::size_t>(axis.size(), 1)));
         rest /= axis.size();
       }
-      out << line << fmt::format(",{},{},{}\n", values[cell], errors.at(cell), porosity.at(cell));
+      line += fmt::format(",{},{},{}", values[cell], errors.at(cell), porosity.at(cell));
+      if (!grid_errors.empty()) line += fmt::format(",{}", grid_errors.at(cell));
+      out << line << '\n';
     }
   }
 }

@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 
+#include <cmath>
 #include <iostream>
 
+#include "base/machine.hpp"
 #include "src/api/run.hpp"
 #include "src/api/run_to_file.hpp"
 #include "src/cli/commands.hpp"
@@ -21,12 +23,18 @@ std::string describe_result(const Case& setup, const std::string& output, const 
   }
   if (!setup.species().source.is_zero() && !setup.problem.schedule.steady)
     shown.emplace_back("produced");
+  const bool with_grid_errors = !std::isnan(summary.number("amount_grid_error"));
   std::vector<std::vector<std::string>> lines;
-  lines.reserve(shown.size());
-  for (const std::string& name : shown) {
-    lines.push_back({"  " + name, with_error(summary.number(name), summary.number(name + "_error")),
-                     unit_of(name, setup)});
-  }
+  const auto add_line = [&](const std::string& name, double value) {
+    lines.push_back({"  " + name, with_error(value, summary.number(name + "_error"))});
+    // An error within the rounding of the value says nothing.
+    if (const double error = summary.number(name + "_grid_error"); with_grid_errors)
+      lines.back().push_back(
+          fmt::format("grid ± {:.2g}", error > 1e-11 * std::abs(value) ? error : 0));
+    lines.back().push_back(unit_of(name, setup));
+  };
+  if (!std::isnan(summary.number("stop_time_error"))) add_line("stop_time", summary.number("time"));
+  for (const std::string& name : shown) add_line(name, summary.number(name));
   const std::string state =
       setup.problem.schedule.steady
           ? "steady state"
@@ -34,9 +42,10 @@ std::string describe_result(const Case& setup, const std::string& output, const 
                         summary.number("stopped") != 0 ? "stopped by time.stop" : "complete",
                         summary.number("time"));
   return fmt::format(
-      "{}: {}\n{}{:.3g} walker steps in {}; errors are one standard error of the sampling\n",
+      "{}: {}\n{}{:.3g} walker steps in {}; errors are one standard error of the sampling{}\n",
       output, state, align(lines), summary.number("walker_steps"),
-      format_duration(summary.number("seconds")));
+      format_duration(summary.number("seconds")),
+      with_grid_errors ? ", and the estimated error of the grid and the steps" : "");
 }
 
 }  // namespace

@@ -47,7 +47,7 @@ std::vector<Section> read_regions(const Section& root, std::size_t dimensions, I
         root.reading(), &table, fmt::format("region.{}", sections.size()), "region");
     section.refuse_unknown();
     section.require("where", "where = \"x > 0.5\"");
-    setup.regions.push_back(section.field("where", variables(dimensions, {})));
+    setup.species().regions.push_back(section.field("where", variables(dimensions, {})));
     add_walkers(section, dimensions, images, setup);
     for (const auto& walkers : {setup.walkers.front(), setup.walkers.back()}) {
       const std::string obstacle = walkers->obstacle_to_regions();
@@ -73,6 +73,20 @@ void read_sampling_of(const Section& root, Case& setup) {
 }
 
 }  // namespace
+
+std::vector<Material> Case::materials() const {
+  std::vector<Material> all;
+  for (const auto& model : walkers) all.push_back(model->material);
+  return all;
+}
+
+std::string Case::obstacle_to_tolerance() const {
+  for (const auto& model : walkers) {
+    if (std::string obstacle = model->obstacle_to_tolerance(sampling); !obstacle.empty())
+      return obstacle;
+  }
+  return "";
+}
 
 Case read_micro_case(const Document& document, InputContext& context) {
   Reading reading{document};
@@ -105,10 +119,17 @@ Case read_case(const Document& document, InputContext& context) {
   setup.walkers[0]->check_run(root, setup, grid.has_value());
 
   const Start start = read_start(root, dimensions);
+  if (start.file.empty())
+    setup.species().initial_formula = {start.field.formula, "initial.concentration"};
   setup.species().sides = read_sides(root, grid);
   const Section source = root.child("source");
   source.refuse_unknown();
   setup.species().source = source.field("rate", variables(dimensions, {"t", "c", "porosity"}));
+  const Section accuracy = root.child("accuracy");
+  accuracy.refuse_unknown();
+  problem.estimates_grid_errors = accuracy.flag("estimate");
+  problem.has_own_guide =
+      !setup.tabulated && (!problem.schedule.steady || problem.estimates_grid_errors);
   const Section units = root.child("units");
   units.refuse_unknown();
   setup.units = {units.text("length"), units.text("time"), units.text("concentration")};

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "macro/transport/problem.hpp"
+#include "macro/resolution/choice.hpp"
 #include "src/images/image.hpp"
 #include "src/models/model.hpp"
 
@@ -17,17 +17,23 @@ struct Case {
   Problem problem;
   std::vector<std::shared_ptr<const Model>>
       walkers;                             ///< `[walkers]`, and then those of each region
-  std::vector<Field> regions;              ///< their `where`
   std::vector<std::uint8_t> cell_walkers;  ///< for each cell, an index into `walkers`
   Sampling sampling;
   u64 seed = 1;
   bool tabulated = false;
   Units units;
+  std::vector<AveragedFormula> averaged;
+  double steps_for_formulas = 0;  ///< the fewest that follow them in time
+  std::vector<std::string> caveats;
 
-  std::string caveat;                         ///< about the result that it starts from
   std::string parameters;                     ///< resolved, as TOML
   std::string checksums;                      ///< of the files that it names, as TOML
   std::vector<std::filesystem::path> inputs;  ///< those files, and the parameter file
+
+  [[nodiscard]] std::vector<Material> materials() const;
+
+  /// Why no number of steps would reach the tolerance; empty if enough would.
+  [[nodiscard]] std::string obstacle_to_tolerance() const;
 
   /// The one species that a parameter file describes.
   [[nodiscard]] Species& species() { return problem.species[0]; }

@@ -9,6 +9,8 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/thread_pool.hpp"
+#include "macro/resolution/timeline.hpp"
+#include "macro/transport/totals.hpp"
 #include "src/io/result_reader.hpp"
 
 namespace fluxwalk {
@@ -77,8 +79,9 @@ void assign_regions(const Section& root, const std::vector<Section>& regions, co
   setup.cell_walkers.assign(grid.cell_count(), 0);
   std::vector<bool> faulty;
   for (std::size_t region = 0; region < regions.size(); ++region) {
-    FieldCheck where(root, setup, setup.regions[region], {});
-    const std::vector<double> inside = values_at_centres(host, setup.regions[region], grid);
+    FieldCheck where(root, setup, setup.species().regions[region], {});
+    const std::vector<double> inside =
+        values_at_centres(host, setup.species().regions[region], grid);
     for (std::size_t cell = 0; cell < grid.cell_count() && !where.done(); ++cell) {
       where.check(inside[cell], cell);
       if (inside[cell] != 0) setup.cell_walkers[cell] = static_cast<std::uint8_t>(region + 1);
@@ -101,8 +104,9 @@ bool read_earlier_result(const Section& root, const std::filesystem::path& file,
     const ResultReader result(file);
     setup.species().initial = result.last_concentration(setup.problem.grid);
     if (!result.complete())
-      setup.caveat = fmt::format("{} is not complete; this starts from its frame at t = {:g}",
-                                 file.string(), result.times().back());
+      setup.caveats.push_back(
+          fmt::format("{} is not complete; this starts from its frame at t = {:g}", file.string(),
+                      result.times().back()));
   } catch (const std::runtime_error& error) {
     root.child("initial").child("concentration").complain("file", error.what());
     return false;
@@ -143,6 +147,44 @@ void check_cells(FieldCheck& check, const Executor& host, const Field& field, co
   }
 }
 
+/// The highest concentration that the initial field or a side is seen to give; 1 if none gives any.
+double typical_concentration(const Case& setup) {
+  const Species& species = setup.species();
+  const Grid& grid = setup.problem.grid;
+  double highest = *std::max_element(species.initial.begin(), species.initial.end());
+  for (std::size_t side = 0; side < 2 * grid.dimensions; ++side) {
+    if (species.sides[side].kind == Side::Kind::flux) continue;
+    for (const double share : {0.0, 0.382, 1.0}) {
+      const double value =
+          species.sides[side].value({grid.position_on(side, grid.cell_count() / 2),
+                                     share * setup.problem.schedule.frames.back()});
+      if (std::isfinite(value)) highest = std::max(highest, value);
+    }
+  }
+  return highest > 0 ? highest : std::min(1.0, setup.walkers[0]->material.capacity);
+}
+
+/// Refuses formulas that no run could follow in time. A stop condition may end the run long before
+/// that matters, so with one there is only a warning.
+void check_timeline(const Section& root, Case& setup) {
+  constexpr double most_steps = 1e8;
+  const auto [steps, name, unresolved_time] = Timeline(setup.problem, {setup.materials()}).demand();
+  setup.steps_for_formulas = steps;
+  if (steps <= most_steps && !unresolved_time) return;
+  const std::string cause =
+      unresolved_time
+          ? describe_unresolved(name, *unresolved_time)
+          : fmt::format(
+                "{} changes so quickly that following it would take about {:.1e} steps, and "
+                "the limit is {:g}; slow it down, use its mean, or shorten the run",
+                name, steps, most_steps);
+  if (setup.problem.schedule.stop) {
+    setup.caveats.push_back("unless time.stop ends the run early: " + cause);
+  } else {
+    root.child("time").complain("end", cause);
+  }
+}
+
 }  // namespace
 
 void fill_cells(const Section& root, const std::vector<Section>& regions, const Start& start,
@@ -153,19 +195,24 @@ void fill_cells(const Section& root, const std::vector<Section>& regions, const 
   const Executor host(context.stop, pool);
   assign_regions(root, regions, host, setup);
   const double capacity = setup.walkers[0]->material.capacity;
-  const Bounds concentrations{0, capacity < limits::level.most ? capacity : limits::level.most};
+  const Bounds concentrations{0,
+                              std::min(capacity * (1 + rounding_of_capacity), limits::level.most)};
   check_sides(root, setup, concentrations);
 
   Species& species = setup.species();
   const Field first{start.field.formula, "initial.concentration"};
   FieldCheck initial(root, setup, first, concentrations);
   if (start.file.empty() || !read_earlier_result(root, start.file, setup)) {
-    species.initial = values_at_centres(host, first, grid);
+    choose_initial_averaging(grid, species, setup.averaged);
+    species.initial = initial_values(host, grid, first, species.averaging.initial);
   }
+  species.material_porosities.clear();
+  for (const auto& walkers : setup.walkers)
+    species.material_porosities.push_back(walkers->porosity);
   species.porosity.reserve(grid.cell_count());
   for (std::size_t cell = 0; cell < grid.cell_count(); ++cell) {
     initial.check(species.initial[cell], cell);
-    species.initial[cell] += 0;  // without a negative zero
+    species.initial[cell] = std::min(species.initial[cell] + 0, capacity);  // and no negative zero
     species.porosity.push_back(setup.walkers[setup.cell_walkers[cell]]->porosity);
   }
 
@@ -180,6 +227,10 @@ void fill_cells(const Section& root, const std::vector<Section>& regions, const 
     check_cells(check, host, diffusivity, setup,
                 [&](std::size_t cell) { return setup.cell_walkers[cell] == walkers; });
   }
+  if (!root.reading().mistakes.empty()) return;
+  species.typical_concentration = typical_concentration(setup);
+  choose_averaging(setup.problem, species, setup.materials(), setup.cell_walkers, setup.averaged);
+  check_timeline(root, setup);
 }
 
 }  // namespace fluxwalk

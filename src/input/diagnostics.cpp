@@ -35,7 +35,7 @@ Diagnostic describe_region(const Case& setup, std::size_t region) {
     for (std::size_t axis = 0; axis < grid.dimensions; ++axis) {
       if (holds(cell)) extent[axis].include(static_cast<double>(index[axis]));
       if (fits && index[axis] > 0 && holds(cell) != holds(cell - stride[axis])) {
-        fits = edge_fits(grid, setup.regions[region], cell, axis);
+        fits = edge_fits(grid, setup.species().regions[region], cell, axis);
       }
     }
     for (std::size_t axis = 0; axis < 3 && ++index[axis] == grid.cells[axis]; ++axis)
@@ -52,88 +52,32 @@ Diagnostic describe_region(const Case& setup, std::size_t region) {
   return {fits ? text : text + "; its edges have moved to the nearest cell faces", !fits};
 }
 
-/// The first time at which the field jumps, other than at a break; or 0. A jump is a difference
-/// that survives halving the interval down to rounding.
-double first_jump(const Field& field, EvaluationPoint at, const Schedule& schedule) {
-  // A jump counts if it is this share of the field's range, and more than rounding.
-  constexpr double noticeable_of_range = 1e-3;
-  constexpr double rounding = 1e-9;
-  constexpr double shortest_interval = 1e-12;
-  const auto value = [&](double time) {
-    at.time = time;
-    return field(at);
-  };
-  // Both counts of intervals are prime, so as not to fall into step with a periodic formula.
-  const std::size_t intervals = field.uses_position() ? 10007 : 100003;
-  const auto time_of = [&](std::size_t i) {
-    return schedule.frames.back() *
-           std::lerp(rounding, 1 - rounding,
-                     static_cast<double>(i) / static_cast<double>(intervals));
-  };
-  std::vector<double> values(intervals + 1);
-  Range range;
-  for (std::size_t i = 0; i <= intervals; ++i) range.include(values[i] = value(time_of(i)));
-  const double noticeable = noticeable_of_range * range.width() + rounding * std::abs(range.most);
-  for (std::size_t i = 0; i < intervals; ++i) {
-    std::array times{time_of(i), time_of(i + 1)};
-    std::array ends{values[i], values[i + 1]};
-    while (std::abs(ends[1] - ends[0]) > noticeable) {
-      const auto [before, after] = times;
-      const double middle = (before + after) / 2;
-      if (after - before <= shortest_interval * after) {
-        const auto next = std::lower_bound(schedule.breaks.begin(), schedule.breaks.end(),
-                                           before * (1 - rounding));
-        if (next != schedule.breaks.end() && *next <= after * (1 + rounding)) break;
-        return middle;
-      }
-      const double between = value(middle);
-      const std::size_t replaced =
-          std::abs(between - ends[0]) > std::abs(ends[1] - between) ? 1 : 0;
-      times[replaced] = middle;
-      ends[replaced] = between;
-    }
-  }
-  return 0;
-}
-
-void look_for_jump(const Problem& problem, const Field& field, std::optional<std::size_t> side,
-                   std::vector<Diagnostic>& diagnostics) {
-  if (!field.uses_time()) return;
-  const Grid& grid = problem.grid;
-  const std::size_t places =
-      field.uses_position() ? std::min<std::size_t>(grid.cell_count(), 31) : 1;
-  for (std::size_t place = 0; place < places; ++place) {
-    const std::size_t cell = (2 * place + 1) * grid.cell_count() / (2 * places);
-    const double concentration =
-        problem.species[0].initial[cell] > 0 ? problem.species[0].initial[cell] : 1;
-    const double time = first_jump(field,
-                                   {side ? grid.position_on(*side, cell) : grid.position(cell), 0,
-                                    concentration, problem.species[0].porosity[cell]},
-                                   problem.schedule);
-    if (time == 0) continue;
-    diagnostics.push_back(
-        {fmt::format("{} jumps at t = {:.9g}, which is not in time.breaks; list all "
-                     "its jumps there, on and off, or steps may blur or miss them",
-                     field.name, time),
-         true});
-    return;
-  }
+Diagnostic describe_averaging(const AveragedFormula& formula) {
+  constexpr double warned_doubt = 1e-3;
+  std::string text = fmt::format(
+      "{} is averaged over the cells{}, because {}", formula.name,
+      formula.harmonic ? " (harmonically)" : "",
+      formula.centre_error > 0
+          ? fmt::format("their centres miss {} by {:.3g}%",
+                        formula.harmonic ? "the integral of its reciprocal" : "its integral",
+                        100 * formula.centre_error)
+          : "a closed domain's steady state needs its exact integral");
+  if (formula.doubt <= warned_doubt) return {text, false};
+  return {fmt::format("{}; it has so much detail that even the averages may miss it by {:.2g}%",
+                      text, 100 * formula.doubt),
+          true};
 }
 
 }  // namespace
 
 std::vector<Diagnostic> diagnose(const Case& setup) {
-  const Problem& problem = setup.problem;
   std::vector<Diagnostic> diagnostics;
-  if (!setup.caveat.empty()) diagnostics.push_back({setup.caveat, true});
-  for (std::size_t region = 0; region < setup.regions.size(); ++region)
+  for (const std::string& caveat : setup.caveats) diagnostics.push_back({caveat, true});
+  for (std::size_t region = 0; region < setup.species().regions.size(); ++region)
     diagnostics.push_back(describe_region(setup, region));
-  look_for_jump(problem, setup.species().source, {}, diagnostics);
-  for (const auto& walkers : setup.walkers)
-    look_for_jump(problem, walkers->material.diffusivity, {}, diagnostics);
+  for (const AveragedFormula& formula : setup.averaged)
+    diagnostics.push_back(describe_averaging(formula));
   for (std::size_t side = 0; side < setup.species().sides.size(); ++side) {
-    look_for_jump(problem, setup.species().sides[side].value, side, diagnostics);
-    look_for_jump(problem, setup.species().sides[side].transfer, side, diagnostics);
     const double outwards = side % 2 == 0 ? -1 : 1;
     if (setup.species().sides[side].kind == Side::Kind::outflow &&
         std::none_of(setup.walkers.begin(), setup.walkers.end(), [&](const auto& walkers) {

@@ -27,9 +27,9 @@ constexpr Key shared_keys[] = {  // NOLINT(modernize-avoid-c-arrays): the compil
   {"time.frames", "count", "10", {1, most_frames}, "Equally spaced frames after the one at t = 0."},
   {"time.times", "numbers or range", "", limits::level, "Frame times, in place of `frames`. `end` is always a frame."},
   {"time.scheme", "implicit|explicit", "\"implicit\"", limits::any, "The analog estimator needs explicit steps, and makes them the default."},
-  {"time.tolerance", "number", "0.001", {1e-12, 1}, "Local error of a step, relative to the range of the old and new fields."},
+  {"time.tolerance", "number", "0.001", {1e-12, 1}, "Local error of a step, relative to the range of the old and new fields. A steady solve uses it on the way to one of several states."},
   {"time.max_step", "number", "", limits::size, "The longest step. If a formula uses t, the default is `end`/101."},
-  {"time.breaks", "numbers or range", "", limits::level, "Times at which a formula jumps. Steps land on them."},
+  {"time.breaks", "numbers or range", "", limits::level, "Times on which steps land. The jumps of formulas are found without it."},
   {"time.stop", "formula", "", limits::any, "A formula of t and the time series. The run ends where it turns true."},
 
   {"initial.concentration", "formula or table", "0", limits::level, "The field at t = 0, which may use x, y and z."},
@@ -56,6 +56,7 @@ constexpr Key shared_keys[] = {  // NOLINT(modernize-avoid-c-arrays): the compil
   {"sampling.max_steps", "number", "1e13", {1, 1e19}, "The cap on walker steps for one estimate. Reaching it is warned of."},
   {"sampling.coupling", "concurrent|tabulated", "", limits::any, "Fresh boxes at every face in every step, or one table. The default is `concurrent` if all walkers are free."},
 
+  {"accuracy.estimate", "flag", "true", limits::any, "Estimate the errors of the cells, the steps and a table. Without them a run is somewhat quicker, and its values are the same."},
   {"units.length", "text", "", limits::any, "A label for results and plots. Nothing is converted."},
   {"units.time", "text", "", limits::any, "Likewise."},
   {"units.concentration", "text", "", limits::any, "Likewise."},

@@ -1,6 +1,7 @@
 #include "src/input/run_memory.hpp"
 
 #include "base/machine.hpp"
+#include "macro/error/grid_errors.hpp"
 
 namespace fluxwalk {
 namespace {
@@ -12,7 +13,7 @@ constexpr double program_bytes = 2e7;
 constexpr double share_for_batches = 0.25;
 
 ClosureTraits traits_of(const Case& setup) {
-  ClosureTraits traits{.fresh = !setup.tabulated};
+  ClosureTraits traits;
   for (const auto& walkers : setup.walkers) traits.include(ClosureTraits::of(walkers->material));
   return traits;
 }
@@ -21,6 +22,8 @@ ClosureTraits traits_of(const Case& setup) {
 
 RunMemory::RunMemory(const Case& setup)
     : problem(setup.problem), fields(problem, traits_of(setup)) {
+  if (problem.estimates_grid_errors)
+    fields.resident += GridErrors::bytes(problem, {setup.materials()});
   if (setup.tabulated) return;
   double per_box = 0;
   for (const auto& walkers : setup.walkers)
@@ -28,7 +31,7 @@ RunMemory::RunMemory(const Case& setup)
   // At most an observation goes to the fields' side, and the rest stays on the host.
   const double beside_fields = std::min<double>(per_box, sizeof(Observation));
   const auto faces = static_cast<double>(problem.grid.cell_count() * problem.grid.dimensions);
-  const auto solutions = static_cast<double>(problem.solutions());
+  const auto solutions = static_cast<double>(problem.replicas + 1);
   fields.resident += faces * (sizeof(FaceSites) + solutions * beside_fields);
   boxes = faces * (sizeof(BoxState) + solutions * (per_box - beside_fields));
 }

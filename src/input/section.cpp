@@ -9,6 +9,8 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "kernels/formula/domain_edges.hpp"
+#include "kernels/formula/structure.hpp"
 
 namespace fluxwalk {
 namespace {
@@ -241,7 +243,8 @@ bool Section::flag(const std::string& name) const {
   const Value value = value_or_default(name).value_or(Value{});
   if (value.kind != Kind::flag) wrong_type(value, name, "true or false");
   const bool set = value.kind == Kind::flag && value.integer != 0;
-  if (set) record(name, "true");
+  if (const std::string text = set ? "true" : "false"; text != key(name).fallback)
+    record(name, text);
   return set;
 }
 
@@ -312,7 +315,9 @@ Field Section::field(const std::string& name, const std::vector<std::string>& va
     if (!formula) return Field::constant(no_number, dotted(name));
     if (!formula->is_constant()) {
       record(name, quote(find(name)->text));
-      return {*formula, dotted(name)};
+      return {forgiving_rounding(*formula, bit_of(variable::concentration),
+                                 key(name).bounds.least >= 0),
+              dotted(name)};
     }
   }
   return Field::constant(number(name), dotted(name));

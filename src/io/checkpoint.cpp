@@ -34,7 +34,16 @@ Checkpoint read_contents(const h5::File& file, const Problem& problem) {
                          file.real("seconds")},
                         {}};
   SolverState& state = checkpoint.state;
-  for (std::size_t solution = 0; solution < problem.solutions(); ++solution) {
+  if (file.has_attribute("stop_time_error")) {
+    state.stop_time_error = file.real("stop_time_error");
+    state.stop_time_grid_error = file.real("stop_time_grid_error");
+  }
+  if (file.has("companions")) checkpoint.companions = file.dataset("companions").values();
+  // The first checkpoints of format 1 have no guide.
+  const std::size_t solutions = file.dataset("solutions").extent().at(0) > problem.guide()
+                                    ? problem.solutions()
+                                    : problem.guide();
+  for (std::size_t solution = 0; solution < solutions; ++solution) {
     checkpoint.solutions.push_back(file.dataset("solutions").values({0, solution, 1}));
     const std::vector<double> gained = file.dataset("gained").values({0, solution, 1});
     if (checkpoint.solutions.back().size() != problem.grid.cell_count() || gained.size() != gains)
@@ -48,6 +57,8 @@ Checkpoint read_contents(const h5::File& file, const Problem& problem) {
   std::uint32_t sum = checksum_before_solutions(state, checkpoint.bookmark);
   for (const std::vector<double>& solution : checkpoint.solutions)
     sum = checksum(std::as_bytes(std::span(solution)), sum);
+  if (!checkpoint.companions.empty())
+    sum = checksum(std::as_bytes(std::span(checkpoint.companions)), sum);
   if (!in_order || file.integer("checksum") != sum)
     throw RunError("its contents do not match their checksum");
   return checkpoint;
@@ -57,7 +68,8 @@ Checkpoint read_contents(const h5::File& file, const Problem& problem) {
 
 void write_checkpoint(const std::filesystem::path& path, const Case& setup,
                       const SolverState& state, const Bookmark& bookmark,
-                      const std::function<std::vector<double>(std::size_t)>& solution) {
+                      const std::function<std::vector<double>(std::size_t)>& solution,
+                      const std::vector<double>& companions) {
   const Problem& problem = setup.problem;
   expect(problem.species.size() == 1, "a checkpoint has one species");
   replace_file(path, [&](const std::filesystem::path& partial) {
@@ -81,6 +93,8 @@ void write_checkpoint(const std::filesystem::path& path, const Case& setup,
     file.set_real("next_step", state.pace.step);
     file.set_real("trouble", state.pace.trouble);
     file.set_real("peak", state.pace.peaks[0]);
+    file.set_real("stop_time_error", state.stop_time_error);
+    file.set_real("stop_time_grid_error", state.stop_time_grid_error);
     file.set_real("seconds", bookmark.seconds);
     file.add("closure", bookmark.closure);
     const h5::Dataset solutions =
@@ -95,6 +109,10 @@ void write_checkpoint(const std::filesystem::path& path, const Case& setup,
                                  state.gained[number].sides.end());
       values.push_back(state.gained[number].source);
       gained.write(values, {0, number, 1});
+    }
+    if (!companions.empty()) {
+      file.add("companions", companions);
+      sum = checksum(std::as_bytes(std::span(companions)), sum);
     }
     file.set_integer("checksum", sum);
     file.flush();

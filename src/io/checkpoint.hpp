@@ -21,12 +21,14 @@ struct Checkpoint {
   SolverState state;
   Bookmark bookmark;
   std::vector<std::vector<double>> solutions;
+  std::vector<double> companions{};  ///< empty if the run estimates no grid errors
 };
 
 /// Replaces the checkpoint in one step. It fetches the solutions one at a time.
 void write_checkpoint(const std::filesystem::path& path, const Case& setup,
                       const SolverState& state, const Bookmark& bookmark,
-                      const std::function<std::vector<double>(std::size_t number)>& solution);
+                      const std::function<std::vector<double>(std::size_t number)>& solution,
+                      const std::vector<double>& companions);
 
 /// Throws an `InputError` if it is damaged, of a later format, or of another case.
 Checkpoint read_checkpoint(const std::filesystem::path& path, const Case& setup);

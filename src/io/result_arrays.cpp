@@ -56,7 +56,7 @@ std::string unit_of(const std::string& dataset, const Case& setup) {
           ? 3
           : grid.dimensions + (grid.geometry == Geometry::cylindrical ? 1 : 0);
   const std::string quantity = dataset.substr(0, dataset.find('_'));
-  if (quantity == "time") return units.time;
+  if (quantity == "time" || dataset.starts_with("stop_time")) return units.time;
   if (quantity.size() == 1) return units.length;
   if (quantity == "concentration" || quantity == "surface") return units.concentration;
   if (quantity == "flux") return compose(units, true, 1, true);
@@ -96,6 +96,7 @@ std::vector<NamedArray> framed_arrays(const Case& setup) {
   std::vector<NamedArray> arrays;
   const auto add_measured = [&](const std::string& name, const std::vector<std::string>& axes) {
     arrays.insert(arrays.end(), {{name, axes}, {name + "_error", axes}});
+    if (setup.problem.estimates_grid_errors) arrays.push_back({name + "_grid_error", axes});
   };
   add_measured("concentration", field_axes(grid, true));
   for (std::size_t axis = 0; axis < grid.dimensions; ++axis)
@@ -114,6 +115,8 @@ void for_each_array_of(const Frame& frame,
   const auto take_measured = [&](const Measured& measured, std::size_t first, std::size_t count) {
     take(array++, std::span(measured.value).subspan(first, count));
     take(array++, std::span(measured.error).subspan(first, count));
+    if (!measured.grid_error.empty())
+      take(array++, std::span(measured.grid_error).subspan(first, count));
   };
   take_measured(concentration, 0, std::dynamic_extent);
   for (const Measured& flux : fluxes) take_measured(flux, 0, std::dynamic_extent);
@@ -151,6 +154,9 @@ std::vector<NamedArray> closure_arrays(const Case& setup, const std::vector<Clos
       return spread.error();
     });
     arrays.push_back(std::move(replicas));
+    if (!setup.problem.estimates_grid_errors) return;
+    add_column(name + "_grid_error", false,
+               [&](const ClosureRow& row) { return row.bias * std::abs((row.*solutions)[0]); });
   };
   add_measured("diffusivity", &ClosureRow::diffusivity);
   add_measured("mobility", &ClosureRow::mobility);
@@ -172,33 +178,38 @@ Row engine_attributes(const Engine& engine) {
            {"device", engine.description()}}};
 }
 
-std::vector<std::string> series_columns() {
+std::vector<std::string> series_columns(bool with_grid_errors) {
   std::vector<std::string> columns;
   for (const std::string& name : series_names())
     columns.insert(columns.end(), {name, name + "_error"});
+  for (std::size_t i = 0; with_grid_errors && i < series_names().size(); ++i)
+    columns.push_back(series_names()[i] + "_grid_error");
   return columns;
 }
 
-Row summary_row(const std::function<Cell(const std::string&)>& attribute,
+Row summary_row(bool with_grid_errors, const std::function<Cell(const std::string&)>& attribute,
                 const std::function<Cell(const std::string&)>& last_value) {
   Row row;
   for (const char* name : {"stopped", "unconverged", "walker_steps", "seconds"})
     row.add(name, attribute(name));
   row.add("time", last_value("time"));
-  for (const std::string& name : series_columns()) row.add(name, last_value(name));
+  for (const std::string& name : series_columns(with_grid_errors)) row.add(name, last_value(name));
+  row.add("stop_time_error", attribute("stop_time_error"));
+  if (with_grid_errors) row.add("stop_time_grid_error", attribute("stop_time_grid_error"));
   return row;
 }
 
-Row empty_summary() {
+Row empty_summary(bool with_grid_errors) {
   const auto nothing = [](const std::string& /*name*/) { return Cell(); };
-  return summary_row(nothing, nothing);
+  return summary_row(with_grid_errors, nothing, nothing);
 }
 
 double result_bytes(const Problem& problem) {
+  const std::size_t each = problem.estimates_grid_errors ? 3 : 2;
   std::size_t per_frame =
-      2 * problem.grid.cell_count() + series_names().size() * (2 + problem.replicas);
+      each * problem.grid.cell_count() + series_names().size() * (each + problem.replicas);
   for (std::size_t axis = 0; axis < problem.grid.dimensions; ++axis)
-    per_frame += 2 * problem.grid.face_count(axis);
+    per_frame += each * problem.grid.face_count(axis);
   return 1e5 + 8 * static_cast<double>(per_frame * problem.schedule.frames.size() +
                                        problem.grid.cell_count());
 }

@@ -44,15 +44,16 @@ std::vector<NamedArray> closure_arrays(const Case& setup, const std::vector<Clos
 Row case_attributes(const Case& setup);
 Row engine_attributes(const Engine& engine);
 
-/// The time series and their errors.
-std::vector<std::string> series_columns();
+/// The time series with their sampling errors, and after them all, any grid errors.
+std::vector<std::string> series_columns(bool with_grid_errors);
 
-/// The totals of a run, and its last frame's time and series, as the two functions give them.
-Row summary_row(const std::function<Cell(const std::string&)>& attribute,
+/// The totals of a run, and its last frame's time and series, as the two functions give them. An
+/// attribute that the run lacks is empty.
+Row summary_row(bool with_grid_errors, const std::function<Cell(const std::string&)>& attribute,
                 const std::function<Cell(const std::string&)>& last_value);
 
 /// With those names, and no values.
-Row empty_summary();
+Row empty_summary(bool with_grid_errors);
 
 /// The size of all the arrays.
 double result_bytes(const Problem& problem);

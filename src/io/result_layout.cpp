@@ -61,8 +61,10 @@ void add_vtk_view(const h5::File& file, const Grid& grid, std::size_t frames) {
   // Readers name an axis after the first hard link to its scale that they find.
   file.soft_link("/time", "VTKHDF/Steps/Values");
   file.add_group("VTKHDF/CellData");
-  for (const std::string name : {"concentration", "concentration_error"})
-    file.link(name, "VTKHDF/CellData/" + name);
+  for (const std::string name :
+       {"concentration", "concentration_error", "concentration_grid_error"}) {
+    if (file.has(name)) file.link(name, "VTKHDF/CellData/" + name);
+  }
 }
 
 }  // namespace

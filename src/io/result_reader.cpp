@@ -75,8 +75,11 @@ std::vector<double> ResultReader::last_concentration(const Grid& grid) const {
 
 Row ResultReader::summary() const {
   return summary_row(
+      has_grid_errors(),
       [&](const std::string& name) {
-        return name == "seconds" ? Cell(file_.real(name)) : Cell(file_.integer(name));
+        if (!file_.has_attribute(name)) return Cell();
+        return name == "seconds" || name.ends_with("error") ? Cell(file_.real(name))
+                                                            : Cell(file_.integer(name));
       },
       [&](const std::string& name) {
         return Cell(file_.dataset(name).values({0, times_.size() - 1, 1}).at(0));

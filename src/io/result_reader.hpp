@@ -17,6 +17,8 @@ class ResultReader {
   [[nodiscard]] const h5::File& file() const { return file_; }
   [[nodiscard]] bool complete() const { return file_.has_attribute("status"); }
 
+  [[nodiscard]] bool has_grid_errors() const { return file_.has("concentration_grid_error"); }
+
   /// Of the finished frames.
   [[nodiscard]] const std::vector<double>& times() const { return times_; }
 

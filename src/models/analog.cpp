@@ -53,6 +53,13 @@ class AnalogWalkers : public Model {
     }
   }
 
+  void check_states(const Case& setup, const Mesh& mesh,
+                    const std::vector<FaceState>& states) const override {
+    mesh.for_each_face([&](const Face& face) {
+      analog_box(mesh, setup.problem, material, rule_, face, states[face.number]);
+    });
+  }
+
   [[nodiscard]] std::string obstacle_to_flux(const FluxQuestion& question) const override {
     for (const AnalogState& state : states_of(question)) {
       if (std::string obstacle = analog_obstacle(rule_, state); !obstacle.empty()) return obstacle;

@@ -27,6 +27,7 @@ constexpr std::array free_keys{
 class ColourBoxes : public Sampler {
  public:
   [[nodiscard]] bool tells_variants_apart() const override { return false; }
+  [[nodiscard]] std::optional<double> expected_diffusivity() const override { return 1; }
 
   std::vector<Measurement> measure(Engine& engine, const Sampling& sampling,
                                    std::span<const BoxState> states) override {

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "base/machine.hpp"
 #include "src/input/walker_keys.hpp"
 #include "src/models/model.hpp"
 
@@ -27,11 +28,36 @@ class LatticeGas : public Model {
   [[nodiscard]] Cost cost(const Sampling& sampling) const override {
     constexpr double steps_at_unit_tolerance = 2000;
     constexpr double fewest_steps = 1e7;
-    constexpr double usual_nodes = 17;
+    constexpr double usual_nodes = 12;
+    constexpr double deep_trapping = 100;
     const double trapping = 1 + gas.trap_fraction * std::exp(gas.trap_depth);
     const double wanted =
         steps_at_unit_tolerance * trapping / (sampling.tolerance * sampling.tolerance);
-    return {std::max(fewest_steps, std::min(wanted, sampling.max_steps)), usual_nodes};
+    Cost cost{std::max(fewest_steps, std::min(wanted, sampling.max_steps)), usual_nodes};
+    if (trapping > deep_trapping) {
+      cost.reason = fmt::format(
+          "these traps slow a particle {:.0f} times, and a box must follow it for that much longer",
+          trapping);
+    }
+    return cost;
+  }
+
+  [[nodiscard]] double steps_per_second(std::size_t threads) const override {
+    Engine engine({{}, threads});
+    const Stopwatch stopwatch;
+    measure_gas(engine, {gas.dimensions, 0, gas.has_traps() ? 0.1 : 0, 3}, {.max_steps = 1},
+                std::vector(threads, 0.1));
+    return static_cast<double>(engine.steps()) / stopwatch.seconds();
+  }
+
+  [[nodiscard]] std::string obstacle_to_tolerance(const Sampling& sampling) const override {
+    if (fits_in_a_box(gas, sampling.tolerance)) return "";
+    return fmt::format(
+        "the largest box is too small for walkers.interaction = {:g}, which is so near its limit "
+        "of "
+        "{:g} that correlations reach across it. The errors leave that bias out, and more steps "
+        "would not help; weaken the interaction, or loosen sampling.tolerance",
+        gas.interaction, gas.interaction_limit());
   }
 
   [[nodiscard]] std::string obstacle_to_regions() const override {
@@ -57,6 +83,27 @@ class LatticeBoxes : public Sampler {
   explicit LatticeBoxes(const Gas& gas) : gas_(gas) {}
 
   [[nodiscard]] bool follows_concentration() const override { return true; }
+
+  /// The scale is the chemical potential of sites that ignore one another, in steps of at most 1
+  /// kT. A trap's knee, which is narrow in the occupancy, is several kT wide. Beyond the activities
+  /// at which particles or holes begin to meet, it turns into the occupancy itself.
+  [[nodiscard]] TableScale table_scale() const override {
+    const double rare = 0.3 * std::exp(-std::abs(gas_.interaction));
+    const double fraction = gas_.has_traps() ? gas_.trap_fraction : 0;
+    const double binding = gas_.has_traps() ? std::exp(gas_.trap_depth) : 1;
+    const double lowest = rare / binding;
+    const double highest = 1 / rare;
+    const double span = std::log(highest / lowest);
+    const auto occupancy_at = [=](double position) {
+      // This solves (activity + lowest) / (activity + highest) = e^(span (position - 1)).
+      const double activity =
+          lowest * std::expm1(span * position) / -std::expm1(span * (position - 1));
+      return (1 - fraction) / (1 + 1 / activity) + fraction / (1 + 1 / (binding * activity));
+    };
+    // An even number has a node at half filling, where a strong interaction has its peak.
+    return {occupancy_at, 2 * static_cast<std::size_t>(std::max(4.0, std::ceil(span / 2))),
+            gas_.has_traps()};
+  }
 
   std::vector<Measurement> measure(Engine& engine, const Sampling& sampling,
                                    std::span<const BoxState> states) override {

@@ -62,6 +62,9 @@ class Model {
     double bytes_per_box = 250;
     /// Whether the diffusivity is the base one, which then limits explicit steps.
     bool diffusivity_is_known = false;
+
+    /// Why it is far dearer than usual, if it is.
+    std::string reason{};
   };
 
   struct InputFile {
@@ -87,6 +90,15 @@ class Model {
   [[nodiscard]] virtual std::string obstacle_to_regions() const { return ""; }
   /// Complains, to the file's `root`, of whatever in the case it cannot run with.
   virtual void check_run(const Section& /*root*/, const Case& /*setup*/, bool /*has_grid*/) const {}
+  /// Throws a `StepFailure` if its boxes could not hold these states of the faces.
+  virtual void check_states(const Case& /*setup*/, const Mesh& /*mesh*/,
+                            const std::vector<FaceState>& /*states*/) const {}
+
+  /// Why no number of steps would reach the tolerance; empty if enough would.
+  [[nodiscard]] virtual std::string obstacle_to_tolerance(const Sampling& /*sampling*/) const {
+    return "";
+  }
+
   /// Why it cannot answer the question; empty if it can.
   [[nodiscard]] virtual std::string obstacle_to_flux(const FluxQuestion& /*question*/) const {
     return "";

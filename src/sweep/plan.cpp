@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "src/input/constants.hpp"
 #include "src/io/result_arrays.hpp"
+#include "src/sweep/outcome.hpp"
 
 namespace fluxwalk {
 
@@ -86,7 +87,8 @@ Document SweepPlan::point(std::size_t point) const {
   return document;
 }
 
-SweepSurvey SweepPlan::validate(InputContext& context) const {
+SweepSurvey SweepPlan::validate(InputContext& context,
+                                const std::function<void(const Case&)>& examine) const {
   constexpr std::size_t most_bad_points = 10;
   SweepSurvey survey;
   std::set<std::string> causes;
@@ -95,6 +97,7 @@ SweepSurvey SweepPlan::validate(InputContext& context) const {
     context.stop.check();
     try {
       Case setup = read_case(point(number), context);
+      if (examine) examine(setup);
       survey.fingerprints.push_back(fingerprint(setup));
       survey.inputs.insert(setup.inputs.begin(), setup.inputs.end());
       survey.last_parameters = setup.parameters;
@@ -118,6 +121,9 @@ std::vector<Row> SweepPlan::table(const std::vector<Row>& outcomes) const {
   for (const Axis& axis : axes_)
     numeric.push_back(
         std::all_of(axis.values.begin(), axis.values.end(), std::mem_fn(&Value::is_number)));
+  // A point may lack grid errors that others have.
+  const Row columns =
+      completion(empty_summary(std::any_of(outcomes.begin(), outcomes.end(), has_grid_errors)));
   std::vector<Row> rows(outcomes.size());
   for (std::size_t point = 0; point < rows.size(); ++point) {
     rows[point].add("point", static_cast<std::int64_t>(point));
@@ -128,8 +134,8 @@ std::vector<Row> SweepPlan::table(const std::vector<Row>& outcomes) const {
         cell = swept.kind == Value::Kind::integer ? Cell(swept.integer) : Cell(swept.real);
       rows[point].add(axes_[axis].key, cell);
     }
-    rows[point].append(outcomes[point]);
-    if (outcomes[point].text("status") != "complete") rows[point].append(empty_summary());
+    for (const auto& column : columns.cells)
+      rows[point].add(column.first, outcomes[point].at(column.first));
   }
   return rows;
 }

@@ -29,8 +29,9 @@ class SweepPlan {
   [[nodiscard]] const Value& value(std::size_t point, std::size_t axis) const;
   [[nodiscard]] Document point(std::size_t point) const;
 
-  /// Reads every point. Throws an `InputError` for the bad ones.
-  [[nodiscard]] SweepSurvey validate(InputContext& context) const;
+  /// Reads every point, and has it examined. Throws an `InputError` for the bad ones.
+  [[nodiscard]] SweepSurvey validate(InputContext& context,
+                                     const std::function<void(const Case&)>& examine = {}) const;
 
   /// A row for each point: its number, its swept values and its outcome.
   [[nodiscard]] std::vector<Row> table(const std::vector<Row>& outcomes) const;

@@ -1,0 +1,159 @@
+#include "macro/error/error_review.hpp"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "base/error.hpp"
+
+namespace fluxwalk {
+namespace {
+
+constexpr double warned_share = 0.01;
+
+/// Beyond this share of a dataset's size, differences no longer show how large its error is.
+constexpr double unresolved_share = 0.5;
+
+/// A field's faint corners are not worth a warning, but a small flow through a far side is often
+/// the very thing that is wanted. So an error is negligible below these shares of the largest
+/// dataset of its kind.
+constexpr double negligible_of_concentration = 1e-3;
+constexpr double negligible_of_others = 1e-6;
+
+/// A flux is a difference of concentrations. These have such relative errors from the iteration in
+/// the slowest material, and from rounding in the fastest.
+constexpr double error_of_iteration = 1e-7;
+constexpr double error_of_rounding = 1e-13;
+
+}  // namespace
+
+std::string remedy_for(ErrorCause cause) {
+  return std::array{"raise grid.cells", "lower time.tolerance",
+                    "lower sampling.tolerance"}[static_cast<std::size_t>(cause)];
+}
+
+double typical_diffusivity(const Problem& problem, const Species& species,
+                           const Material& material) {
+  const double value =
+      material.diffusivity({problem.grid.position(problem.grid.cell_count() * 5 / 13),
+                            problem.schedule.frames.back() / 2, species.typical_concentration / 2});
+  return std::isfinite(value) ? std::abs(value) : 0;
+}
+
+ErrorReview::ErrorReview(const Problem& problem,
+                         const std::vector<std::vector<Material>>& materials)
+    : problem_(problem), datasets_{{"concentration", Kind::concentration}} {
+  const Grid& grid = problem.grid;
+  double narrowest = infinity;
+  for (std::size_t axis = 0; axis < grid.dimensions; ++axis) {
+    datasets_.push_back({fmt::format("flux_{}", axis_names[axis]), Kind::flux});
+    narrowest = std::min(narrowest, grid.narrowest_width(axis));
+  }
+  fields_ = datasets_.size();
+  for (const std::string& name : series_names()) {
+    const bool is_level = name.starts_with("concentration") || name.starts_with("surface");
+    datasets_.push_back({name, is_level                     ? Kind::concentration
+                               : name.starts_with("inflow") ? Kind::inflow
+                                                            : Kind::amount});
+  }
+  for (std::size_t species = 0; species < materials.size(); ++species) {
+    Range speeds;
+    for (const Material& material : materials[species]) {
+      const auto [x, y, z] = material.velocity;
+      speeds.include(typical_diffusivity(problem, problem.species[species], material) / narrowest +
+                     std::hypot(x, y, z));
+    }
+    noise_speeds_.push_back(materials[species].empty() ? 0
+                                                       : error_of_iteration * speeds.least +
+                                                             error_of_rounding * speeds.most);
+  }
+  sizes_ = kept_sizes_ = std::vector<double>(problem.species.size() * datasets_.size());
+}
+
+void ErrorReview::begin_frame(double time) {
+  time_ = time;
+  sizes_ = kept_sizes_;
+  errors_.assign(sizes_.size(), {});
+}
+
+void ErrorReview::note_size(u32 species, std::size_t part, double size) {
+  const bool is_flow = datasets_[part].kind == Kind::flux || datasets_[part].kind == Kind::inflow;
+  if (is_flow && time_ == 0 && !problem_.schedule.steady) return;
+  sizes_[place(species, part)] = std::max(sizes_[place(species, part)], size);
+}
+
+void ErrorReview::note_sizes(u32 species, const std::vector<double>& series) {
+  for (std::size_t i = 0; i < series.size(); ++i)
+    note_size(species, fields_ + i, std::abs(series[i]));
+}
+
+void ErrorReview::note_field(u32 species, std::size_t part, ErrorCause cause, double error) {
+  errors_[place(species, part)][static_cast<std::size_t>(cause)] += error;
+}
+
+void ErrorReview::note_series(u32 species, std::size_t series, ErrorCause cause, double error) {
+  note_field(species, fields_ + series, cause, error);
+}
+
+double ErrorReview::negligible_error(u32 species, Kind kind) const {
+  double largest = 0;
+  for (std::size_t dataset = 0; dataset < datasets_.size(); ++dataset) {
+    if (datasets_[dataset].kind == kind)
+      largest = std::max(largest, sizes_[place(species, dataset)]);
+  }
+  if (kind == Kind::concentration) return negligible_of_concentration * largest;
+  const Grid& grid = problem_.grid;
+  double noise = noise_speeds_[species] * sizes_[place(species, 0)];
+  if (kind != Kind::flux) {
+    const double across_x = grid.x_area(grid.cells[0]);
+    const auto [x, y, z] = grid.length;
+    noise *= across_x *
+             std::max({y * z, grid.dimensions > 1 ? x * z : 0, grid.dimensions > 2 ? x * y : 0});
+  }
+  return negligible_of_others * largest + (kind == Kind::amount ? 0 : noise);
+}
+
+std::vector<std::string> ErrorReview::warnings() const {
+  struct Worst {
+    double share = 0;
+    std::string name;
+    std::size_t count = 0;
+  };
+  std::array<Worst, 3> by_cause;
+  for (u32 species = 0; species < problem_.species.size(); ++species) {
+    for (std::size_t dataset = 0; dataset < datasets_.size(); ++dataset) {
+      const std::array<double, 3>& parts = errors_[place(species, dataset)];
+      const double error = std::accumulate(parts.begin(), parts.end(), 0.0);
+      const double size = sizes_[place(species, dataset)];
+      if (size == 0 || error <= warned_share * size ||
+          error <= negligible_error(species, datasets_[dataset].kind))
+        continue;
+      Worst& worst = by_cause[static_cast<std::size_t>(
+          std::max_element(parts.begin(), parts.end()) - parts.begin())];
+      ++worst.count;
+      if (error / size > worst.share) worst = {error / size, datasets_[dataset].name, worst.count};
+    }
+  }
+  std::vector<std::string> texts;
+  for (std::size_t cause = 0; cause < by_cause.size(); ++cause) {
+    const auto& [share, name, count] = by_cause[cause];
+    if (count == 0) continue;
+    texts.push_back(fmt::format(
+        "the grid error of {} is {:.{}f}% of its size{}, mostly from {}{}; {}", name, 100 * share,
+        share < 0.1 ? 1 : 0, count > 1 ? fmt::format(" (and above 1% for {} more)", count - 1) : "",
+        std::array{"the cells", "the time steps", "the table of coefficients"}[cause],
+        share > unresolved_share ? ". It is not resolved, so its true error may be larger still"
+                                 : "",
+        remedy_for(static_cast<ErrorCause>(cause))));
+  }
+  return texts;
+}
+
+void ErrorReview::restore(std::span<const double> sizes) {
+  if (sizes.size() != sizes_.size())
+    throw InputError("the checkpoint's grid errors are of another case");
+  kept_sizes_.assign(sizes.begin(), sizes.end());
+  sizes_ = kept_sizes_;
+}
+
+}  // namespace fluxwalk

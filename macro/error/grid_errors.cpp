@@ -1,0 +1,238 @@
+#include "macro/error/grid_errors.hpp"
+
+#include <fmt/format.h>
+
+namespace fluxwalk {
+namespace {
+
+// Orders 2 and 1 would call for 1.33 and 2 after halving, and for 0.33 and 1 after doubling.
+constexpr double factor_of_halving = 1.5;
+constexpr double factor_of_halving_at_first_order = 2;
+constexpr double factor_of_doubling = 0.6;
+constexpr double factor_of_doubling_at_first_order = 1.3;
+
+/// Beyond this Peclet number of a cell, the fitted flux is closer to the first order.
+constexpr double peclet_of_first_order = 2;
+
+constexpr double most_inflation = 5;
+
+/// A result that the grid does not resolve at all doubles or halves with the cells' width, and its
+/// true error is then far beyond the difference. So a difference that nears half of the larger
+/// value counts for more.
+double inflation(double difference, double size) {
+  const double nearness = size > 0 ? 2 * difference / size : 0;
+  return 1 / std::max(1 - nearness * nearness, 1 / most_inflation);
+}
+
+bool is_upwind(const Problem& problem, const std::vector<std::vector<Material>>& materials) {
+  const Grid& grid = problem.grid;
+  for (std::size_t species = 0; species < materials.size(); ++species) {
+    for (const Material& material : materials[species]) {
+      const double diffusivity = typical_diffusivity(problem, problem.species[species], material);
+      for (std::size_t axis = 0; axis < grid.dimensions; ++axis) {
+        const double width = grid.length[axis] / static_cast<double>(grid.cells[axis]);
+        if (std::abs(material.velocity[axis]) * width > peclet_of_first_order * diffusivity)
+          return true;
+      }
+    }
+  }
+  return false;
+}
+
+bool has_table(const std::vector<std::vector<Material>>& materials) {
+  return std::any_of(materials.begin(), materials.end(), [](const std::vector<Material>& own) {
+    return !own.empty() && own[0].capacity < infinity;
+  });
+}
+
+/// The companions, in the order: other grids, halved steps, the table's second reading. Steps are
+/// halved on the coarse grid if there is one, where their error is the same and costs less to find.
+std::vector<CompanionPlan> plan_companions(const Problem& problem,
+                                           const std::vector<std::vector<Material>>& materials,
+                                           std::span<const std::span<const u8>> cell_materials) {
+  std::vector<CompanionPlan> plans;
+  OtherGrid cheapest{problem.grid, {}};
+  for (const OtherGrid& other : choose_other_grids(problem, materials, cell_materials)) {
+    plans.push_back({other});
+    if (!other.finer) cheapest = other;
+  }
+  if (!problem.schedule.steady) plans.push_back({cheapest, 2});
+  if (has_table(materials)) plans.push_back({cheapest, 1, problem.replicas + 1});
+  return plans;
+}
+
+}  // namespace
+
+double GridErrors::bytes(const Problem& problem,
+                         const std::vector<std::vector<Material>>& materials) {
+  ClosureTraits traits;
+  for (const std::vector<Material>& of_species : materials) {
+    for (const Material& material : of_species) traits.include(ClosureTraits::of(material));
+  }
+  // The guide's fields, one field of errors, and the room to interpolate.
+  const double rows =
+      static_cast<double>(problem.grid.dimensions) + (problem.schedule.steady ? 4 : 5);
+  double all = rows * sizeof(double) * static_cast<double>(problem.unknowns());
+  for (const CompanionPlan& plan : plan_companions(problem, materials, {}))
+    all += Footprint(companion_problem(problem, plan.cells.grid), traits).bytes({});
+  return all;
+}
+
+GridErrors::GridErrors(const System& system, std::span<const std::span<const u8>> cell_materials,
+                       const Executor& host)
+    : system_(system), review_(system.problem, system.materials()) {
+  const bool upwind = is_upwind(system.problem, system.materials());
+  Companion* coarse = nullptr;
+  for (const CompanionPlan& plan :
+       plan_companions(system.problem, system.materials(), cell_materials)) {
+    Companion* added = &companions_.emplace_back(system, plan, cell_materials, host);
+    const bool first_order = upwind || plan.cells.has_staircase;
+    if (plan.substeps > 1) {
+      comparisons_.push_back({ErrorCause::steps, added, coarse, factor_of_halving});
+    } else if (plan.table_row > 0) {
+      comparisons_.push_back({ErrorCause::table, added, coarse, factor_of_halving});
+    } else if (plan.cells.finer) {
+      comparisons_.push_back({ErrorCause::cells, added, nullptr,
+                              first_order ? factor_of_halving_at_first_order : factor_of_halving});
+    } else {
+      coarse = added;
+      comparisons_.push_back(
+          {ErrorCause::cells, added, nullptr,
+           first_order ? -factor_of_doubling_at_first_order : -factor_of_doubling});
+    }
+  }
+}
+
+void GridErrors::for_each_companion(const std::function<void(Companion&)>& work) {
+  std::vector<Companion*> small;
+  for (Companion& companion : companions_) {
+    if (companion.is_small()) {
+      small.push_back(&companion);
+    } else {
+      work(companion);
+    }
+  }
+  system_.executor.run_tasks(small.size(), [&](std::size_t task) { work(*small[task]); });
+}
+
+void GridErrors::begin() { for_each_companion(&Companion::begin); }
+
+void GridErrors::step(const Interval& interval, int order, const std::vector<double>& peaks) {
+  for_each_companion([&](Companion& companion) { companion.step(interval, order, peaks); });
+}
+
+void GridErrors::settle() { for_each_companion(&Companion::settle); }
+
+void GridErrors::commit() {
+  for (Companion& companion : companions_) companion.commit();
+  review_.commit();
+}
+
+CompareValues::Total GridErrors::compare_field(const Comparison& comparison, u32 species,
+                                               std::size_t part) {
+  const Executor& executor = system_.executor;
+  const double* other = comparison.other->field(species, part, scratch_[0]);
+  const double* reference = comparison.reference != nullptr
+                                ? comparison.reference->field(species, part, scratch_[1])
+                                : guide_.field(species, part).data();
+  const CompareValues::Total total =
+      executor.reduce(one_member, errors_.size(), CompareValues{reference, other})[0];
+  const double size = std::max(total.reference.size(), total.other.size());
+  const double factor = std::abs(comparison.factor) * inflation(total.difference, size);
+  executor.for_each(one_member, errors_.size(),
+                    AddDifferences{shape_of(system_.problem.grid, part), reference, other, factor,
+                                   errors_.data()});
+  review_.note_field(species, part, comparison.cause, factor * total.difference);
+  return total;
+}
+
+void GridErrors::compare_series(std::size_t number, u32 species,
+                                const CompareValues::Total& of_cells, Measured& series) {
+  const Comparison& comparison = comparisons_[number];
+  // The extremes are those of the run's own cells.
+  const auto values_of = [&](Series own, const Range& range) {
+    own.least = range.least;
+    own.most = range.most;
+    return own.values();
+  };
+  const std::vector<double> reference = values_of(
+      (comparison.reference != nullptr ? comparison.reference->series() : guide_.series)[species],
+      of_cells.reference);
+  const std::vector<double> other = values_of(comparison.other->series()[species], of_cells.other);
+  std::vector<double>& shift = shifts_[number].emplace_back();
+  for (std::size_t i = 0; i < other.size(); ++i) {
+    const double difference = other[i] - reference[i];
+    const double size = std::max(std::abs(reference[i]), std::abs(other[i]));
+    shift.push_back(comparison.factor * inflation(std::abs(difference), size) * difference);
+    series.grid_error[i] += std::abs(shift.back());
+    review_.note_series(species, i, comparison.cause, std::abs(shift.back()));
+  }
+}
+
+void GridErrors::add_to(Frame& frame, const Moment& moment, FrameMaker& maker) {
+  const Problem& problem = system_.problem;
+  const Executor& executor = system_.executor;
+  maker.look(moment, problem.guide(), guide_);
+  for_each_companion([&](Companion& companion) { companion.look(moment.time); });
+  const bool has_failed = std::any_of(comparisons_.begin(), comparisons_.end(),
+                                      [](const Comparison& one) { return !one.failure().empty(); });
+  shifts_.assign(comparisons_.size(), {});
+  review_.begin_frame(frame.time);
+  for (u32 species = 0; species < system_.species(); ++species) {
+    Frame::OfSpecies& own = frame.species[species];
+    own.series.grid_error.assign(own.series.value.size(), has_failed ? infinity : 0);
+    // An initial field that is read at the centres is exact there.
+    const bool is_given = !problem.schedule.steady && frame.index == 0 &&
+                          !problem.species[species].averaging.initial.is_used();
+    for (std::size_t part = 0; part <= own.flux.size(); ++part) {
+      Measured& field = part == 0 ? own.concentration : own.flux[part - 1];
+      if (has_failed) {
+        field.grid_error.assign(field.value.size(), infinity);
+        continue;
+      }
+      errors_.resize(executor, field.value.size());
+      executor.fill_with_zeros(errors_.data(), errors_.size() * sizeof(double));
+      const Range range = executor.reduce(one_member, errors_.size(),
+                                          FindRange{{guide_.field(species, part).data()}})[0];
+      review_.note_size(species, part, range.size());
+      for (std::size_t number = 0; number < comparisons_.size(); ++number) {
+        const CompareValues::Total total = part == 0 && is_given
+                                               ? CompareValues::Total{range, range}
+                                               : compare_field(comparisons_[number], species, part);
+        if (part == 0) compare_series(number, species, total, own.series);
+      }
+      field.grid_error = executor.download(errors_.data(), errors_.size());
+    }
+    review_.note_sizes(species, own.series.value);
+  }
+}
+
+std::vector<std::string> GridErrors::warnings() const {
+  for (const Comparison& comparison : comparisons_) {
+    if (comparison.failure().empty()) continue;
+    return {
+        fmt::format("the grid errors are infinite, because the same problem fails {}: {}. The "
+                    "result may be far "
+                    "off; {}",
+                    comparison.cause == ErrorCause::cells   ? "on other cells"
+                    : comparison.cause == ErrorCause::steps ? "with shorter steps"
+                                                            : "when its table is read another way",
+                    comparison.failure(), remedy_for(comparison.cause))};
+  }
+  return review_.warnings();
+}
+
+std::vector<double> GridErrors::save() const {
+  std::vector<double> saved;
+  for (const Companion& companion : companions_) companion.save(saved);
+  const std::vector<double>& sizes = review_.kept_sizes();
+  saved.insert(saved.end(), sizes.begin(), sizes.end());
+  return saved;
+}
+
+void GridErrors::restore(std::span<const double> saved) {
+  for (Companion& companion : companions_) companion.restore(saved);
+  review_.restore(saved);
+}
+
+}  // namespace fluxwalk

@@ -1,0 +1,72 @@
+#pragma once
+// Estimates all that the sampling error leaves out, from companions of the guide.
+//
+// If an error goes as the p-th power of a width or a step, halving that changes the result by
+// 1 - 2^-p of its error, and doubling by 2^p - 1 of it (Richardson). The order is 2 where the
+// solution is smooth, and 1 at corners, staircases and under upwinding. Each factor lies between
+// the two. The sizes of the errors from cells, steps and a table are added.
+
+#include "macro/error/companion.hpp"
+#include "macro/error/error_review.hpp"
+
+namespace fluxwalk {
+
+class GridErrors {
+ public:
+  /// `cell_materials` is by species. `host` is an executor of the host.
+  GridErrors(const System& system, std::span<const std::span<const u8>> cell_materials,
+             const Executor& host);
+
+  /// The memory that this takes beside the fields, in bytes.
+  static double bytes(const Problem& problem, const std::vector<std::vector<Material>>& materials);
+
+  // The companions do as the run has just done. Nothing lasts until `commit`.
+  void begin();
+  void step(const Interval& interval, int order, const std::vector<double>& peaks);
+  void settle();
+
+  /// Gives the frame its grid errors. `moment` has the run's solutions, and `maker` reads them.
+  void add_to(Frame& frame, const Moment& moment, FrameMaker& maker);
+
+  void commit();
+
+  /// For the last frame: each cause's likely change to the series, by species. A cause whose
+  /// companion has failed has none.
+  using SeriesShift = std::vector<std::vector<double>>;
+  [[nodiscard]] const std::vector<SeriesShift>& shifts() const { return shifts_; }
+
+  /// About the last frame.
+  [[nodiscard]] std::vector<std::string> warnings() const;
+
+  [[nodiscard]] std::vector<double> save() const;
+  void restore(std::span<const double> saved);
+
+ private:
+  struct Comparison {
+    ErrorCause cause;
+    Companion* other;
+    Companion* reference;  ///< null for the guide
+    double factor;         ///< The truth is about this many differences beyond the reference.
+
+    [[nodiscard]] const std::string& failure() const {
+      return reference != nullptr && other->failure().empty() ? reference->failure()
+                                                              : other->failure();
+    }
+  };
+
+  void for_each_companion(const std::function<void(Companion&)>& work);
+  CompareValues::Total compare_field(const Comparison& comparison, u32 species, std::size_t part);
+  void compare_series(std::size_t comparison, u32 species, const CompareValues::Total& of_cells,
+                      Measured& series);
+
+  const System& system_;
+  std::deque<Companion> companions_;
+  std::vector<Comparison> comparisons_;
+  Snapshot guide_;
+  std::array<std::array<Array<double>, 2>, 2> scratch_;
+  Array<double> errors_;  ///< of one field
+  std::vector<SeriesShift> shifts_;
+  ErrorReview review_;
+};
+
+}  // namespace fluxwalk

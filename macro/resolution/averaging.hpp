@@ -1,0 +1,27 @@
+#pragma once
+// Whether a formula of place is read at the cells' centres, or averaged over the cells.
+
+#include "kernels/formula/formula.hpp"
+
+namespace fluxwalk {
+
+struct Averaging {
+  enum class Cells {
+    none,
+    rough,  ///< only those with a jump, a kink or a feature thinner than they are
+    all,
+    exactly  ///< all, and to nearly all digits, since a steady balance depends on it
+  };
+
+  Cells cells = Cells::none;
+
+  /// A formula of place that has every feature of the averaged one. It uses t only if they move.
+  Formula profile{};
+
+  /// A diffusivity is averaged over half cells, and its profile is of its reciprocal.
+  bool is_diffusivity = false;
+
+  [[nodiscard]] bool is_used() const { return cells != Cells::none; }
+};
+
+}  // namespace fluxwalk

@@ -1,0 +1,31 @@
+#pragma once
+// Chooses, once and on the run's own grid, which formulas of place are averaged over the cells. A
+// formula is read at the centres while they give its integral within 0.1% of that of its size.
+
+#include "macro/closure/closure.hpp"
+#include "macro/transport/problem.hpp"
+
+namespace fluxwalk {
+
+/// A formula that is averaged, and why.
+struct AveragedFormula {
+  std::string name;
+  double centre_error;  ///< over the integral of its size; 0 if a steady balance is the reason
+  bool harmonic;
+  double doubt;  ///< what may be left of that error
+};
+
+/// Sets how the initial field is read, and adds to `averaged` if it is not at the centres.
+void choose_initial_averaging(const Grid& grid, Species& species,
+                              std::vector<AveragedFormula>& averaged);
+
+/// The same for the source, the sides and the materials' diffusivities. The initial field must be
+/// there. `cell_material` has each cell's number among `materials`.
+void choose_averaging(const Problem& problem, Species& species, std::span<const Material> materials,
+                      std::span<const u8> cell_material, std::vector<AveragedFormula>& averaged);
+
+/// Each cell's initial concentration, from the species' formula.
+std::vector<double> initial_values(const Executor& host, const Grid& grid, const Field& formula,
+                                   const Averaging& averaging);
+
+}  // namespace fluxwalk

@@ -1,0 +1,223 @@
+#include "macro/resolution/signal.hpp"
+
+#include <queue>
+
+#include "kernels/formula/structure.hpp"
+
+namespace fluxwalk {
+namespace {
+
+/// Spans are sampled at this irrational share, which keeps time with no periodic formula.
+constexpr double golden_share = 0.3819660112501051;
+
+/// A pulse that no sample sees is ignored only below this share of the signal's variation,
+constexpr double faintest_pulse = 1e-9;
+/// or within the rounding of its values.
+constexpr double rounding_of_values = 1e-12;
+
+/// A dive to the last digit of a time takes about 80 cuts.
+constexpr int most_cuts_in_time = 400;
+constexpr int most_cuts_in_place = 80;
+constexpr SubdivisionGoal survey_goal{.budget = 1500, .gentle = 0.05, .negligible = 1e-3};
+
+/// A concentration has no cells, so this share of its range serves as one.
+constexpr double cell_of_concentration = 0.05;
+
+/// A stretch of time, and how far the signal is from the line at its two ends.
+struct Stretch {
+  Range times;
+  double first_distance;
+  double last_distance;
+  double bound = 0;  ///< on that distance anywhere in it
+
+  bool operator<(const Stretch& other) const { return bound < other.bound; }
+};
+
+}  // namespace
+
+Formula of_box_variables(const Field& field) {
+  Formula formula = substituted(field.formula, variable::porosity, 1 - golden_share);
+  for (u32 species = 0; species < most_species; ++species) {
+    if (formula.uses(variable::first_species + species))
+      formula = formula.renamed(variable::first_species + species, variable::concentration);
+  }
+  return formula;
+}
+
+Signal::Signal(Formula part, std::string name, const Box& whole, const Point& cell)
+    : formula_(std::move(part)),
+      slope_(derivative(formula_, variable::time)),
+      name_(std::move(name)),
+      whole_(whole),
+      cell_(cell),
+      of_time_alone_(variables_by_node(formula_).back() == bit_of(variable::time)) {
+  struct Sample {
+    double value;
+    double share;
+    double time;
+  };
+  std::vector<Sample> samples;
+  double total = 0;
+  for (const Patch& patch : subdivide(formula_, whole, nullptr, survey_goal)) {
+    for (const double share : {golden_share / 2, 1 - golden_share / 2}) {
+      const BoxPoint point = point_in(patch.box, share);
+      if (const double value = formula_(point); std::isfinite(value)) {
+        samples.push_back({value, patch.share, point[variable::time]});
+        total += patch.share;
+      }
+    }
+  }
+  std::stable_sort(samples.begin(), samples.end(),
+                   [](const Sample& a, const Sample& b) { return a.value < b.value; });
+  double below = 0;
+  for (const Sample& sample : samples) {
+    if (below <= total / 2) usual_ = sample.value;
+    below += sample.share;
+  }
+  double peak = -1;
+  for (const Sample& sample : samples) {
+    const double distance = std::abs(sample.value - usual_);
+    variation_ += distance * sample.share / total;
+    if (distance > peak) std::tie(peak, peak_time_) = std::pair(distance, sample.time);
+  }
+  if (!of_time_alone_) variation_ = std::max(peak, 0.0);
+}
+
+std::optional<BoxPoint> Signal::stray_at_place(const Range& span, BoxPoint place,
+                                               double accuracy) const {
+  const auto value_at = [&](double time) {
+    place[variable::time] = time;
+    return formula_(place);
+  };
+  const double first = value_at(span.least);
+  const double last = value_at(span.most);
+  Range seen;
+  for (const double value :
+       {first, last, value_at(span.at(1 - golden_share)), value_at(span.at(golden_share))}) {
+    // The edge of the formula's domain is a break. Beyond it the run itself will complain.
+    if (std::isfinite(value) != std::isfinite(first)) return place;
+    seen.include(value);
+  }
+  if (!std::isfinite(first)) return std::nullopt;
+  const double size = std::max({variation_, seen.most - usual_, usual_ - seen.least});
+  const double allowed =
+      std::min(accuracy * size, std::max(2 * seen.width(), faintest_pulse * variation_)) +
+      rounding_of_values * seen.size();
+  const auto line = [&](double time) {
+    return std::lerp(first, last, (time - span.least) / span.width());
+  };
+
+  Box box;
+  for (u32 axis = 0; axis < box_axes; ++axis) box[axis] = {place[axis], place[axis]};
+  std::priority_queue<Stretch> open;
+  const auto consider = [&](Stretch stretch) {
+    box[variable::time] = stretch.times;
+    const Enclosure values = bounds(formula_, box);
+    const auto [low, high] = std::minmax({line(stretch.times.least), line(stretch.times.most)});
+    stretch.bound = std::max(values.values.most - low, high - values.values.least);
+    if (values.jumps == 0 && stretch.bound > allowed) {
+      // Slopes that differ by s carry a function at most s / 4 times the length from its chord.
+      const double by_slopes = std::max(stretch.first_distance, stretch.last_distance) +
+                               bounds(slope_, box).values.width() * stretch.times.width() / 4;
+      if (by_slopes >= 0) stretch.bound = std::min(stretch.bound, by_slopes);
+    }
+    if (stretch.bound > allowed) open.push(stretch);
+  };
+  consider({span, 0, 0});
+  for (int cut = 0; cut < most_cuts_in_time && !open.empty(); ++cut) {
+    const Stretch stretch = open.top();
+    open.pop();
+    const double time = stretch.times.at(cut % 2 == 0 ? golden_share : 1 - golden_share);
+    if (time <= stretch.times.least || time >= stretch.times.most) continue;
+    const double distance = std::abs(value_at(time) - line(time));
+    if (distance > allowed) return place;
+    if (std::isnan(distance)) continue;
+    consider({{stretch.times.least, time}, stretch.first_distance, distance});
+    consider({{time, stretch.times.most}, distance, stretch.last_distance});
+  }
+  return std::nullopt;
+}
+
+/// An edge that travels jumps somewhere in every step. It is followed well enough if it was within
+/// half a cell of that place when the step began.
+bool Signal::is_a_passing_edge(const Range& span, const BoxPoint& where) const {
+  Box around;
+  for (u32 axis = 0; axis < box_axes; ++axis) {
+    const double width = axis < 3 ? cell_[axis] : cell_of_concentration * whole_[axis].width();
+    around[axis] = {where[axis] - width / 2, where[axis] + width / 2};
+  }
+  around[variable::time] = {span.least, span.least};
+  return bounds(formula_, around).jumps != 0;
+}
+
+std::optional<BoxPoint> Signal::stray_anywhere(const Range& span, double accuracy) const {
+  struct Places {
+    Box box;
+    double bound;
+    bool operator<(const Places& other) const { return bound < other.bound; }
+  };
+  std::priority_queue<Places> open;
+  const auto consider = [&](const Box& box) {
+    const Enclosure values = bounds(formula_, box);
+    if ((values.varies & bit_of(variable::time)) == 0) return;
+    double bound = values.values.width();
+    if (values.jumps == 0)
+      bound = std::fmin(bound, bounds(slope_, box).values.width() * span.width() / 4);
+    if (bound > accuracy * variation_) open.push({box, bound});
+  };
+  Box all = whole_;
+  all[variable::time] = span;
+  consider(all);
+  for (int cut = 0; cut < most_cuts_in_place && !open.empty(); ++cut) {
+    const Box box = open.top().box;
+    open.pop();
+    const auto stray = stray_at_place(span, point_in(box, golden_share), accuracy);
+    if (stray && !is_a_passing_edge(span, *stray)) return stray;
+    u32 widest = 0;
+    double widest_share = 0;
+    for (u32 axis = 0; axis < box_axes; ++axis) {
+      if (axis == variable::time || !formula_.uses(axis)) continue;
+      const double share = box[axis].width() / whole_[axis].width();
+      if (share > widest_share) std::tie(widest, widest_share) = std::pair(axis, share);
+    }
+    std::array halves{box, box};
+    halves[0][widest].most = halves[1][widest].least = box[widest].at(0.5);
+    for (const Box& half : halves) consider(half);
+  }
+  return std::nullopt;
+}
+
+/// Bisects outwards from the middle, which keeps the two sides of many breaks about equal.
+std::optional<double> Signal::find_break(const Range& span, double stray_time) const {
+  const auto branches_at = [&](double time) {
+    BoxPoint point{};
+    point[variable::time] = time;
+    return evaluate_with_branches(formula_, point).branches;
+  };
+  double inner = span.at(0.5);
+  const u64 of_middle = branches_at(inner);
+  for (double outer : {stray_time, span.least, span.most}) {
+    if (branches_at(outer) == of_middle) continue;
+    for (double time = (inner + outer) / 2; time != inner && time != outer;
+         time = (inner + outer) / 2) {
+      (branches_at(time) == of_middle ? inner : outer) = time;
+    }
+    return std::max(inner, outer);
+  }
+  return std::nullopt;
+}
+
+std::optional<Signal::Stray> Signal::find_stray(const Range& span, double accuracy) const {
+  const std::optional<BoxPoint> where =
+      of_time_alone_ ? stray_at_place(span, {}, accuracy) : stray_anywhere(span, accuracy);
+  if (!where) return std::nullopt;
+  return Stray{*where, of_time_alone_ ? find_break(span, (*where)[variable::time]) : std::nullopt};
+}
+
+bool Signal::matters(const BoxPoint& where, double duration) const {
+  constexpr double fair_part = 0.05;
+  return std::abs(formula_(where) - usual_) * duration >
+         fair_part * variation_ * whole_[variable::time].width();
+}
+
+}  // namespace fluxwalk

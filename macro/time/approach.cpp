@@ -1,0 +1,70 @@
+#include "macro/time/approach.hpp"
+
+#include "kernels/formula/bounds.hpp"
+#include "kernels/formula/structure.hpp"
+#include "macro/time/steady_kernels.hpp"
+#include "macro/time/timescales.hpp"
+
+namespace fluxwalk {
+namespace {
+
+/// The approach ends with a step that is as long as the slowest response, or as a growing source
+/// allows, and changes no concentration by more than this share of the highest so far.
+constexpr double settled_change = 1e-6;
+constexpr int most_steps_of_approach = 100000;
+
+/// There is no last frame. One that is always this many steps away stands in for it.
+constexpr double steps_to_horizon = 1e6;
+
+}  // namespace
+
+bool has_rival_states(const System& system) {
+  if (!system.sources_can_feed_back) return false;
+  const Formula source = source_of(system.problem, 0);
+  const bool jumps = (bounds(source, std::vector<Range>(most_variables, {0, infinity})).jumps &
+                      species_variables) != 0;
+  return system.species() > 1 || !system.traits.symmetric || jumps ||
+         derivative(source, variable::first_species).uses(variable::first_species);
+}
+
+void approach_steady_state(const System& system, WorkspacePool& pool, RowArray& solutions,
+                           const StepControl::Cover& cover) {
+  Stepper stepper(system, pool, Stepper::Task::first_solution);
+  Timeline timeline(system.problem, system.materials());
+  Schedule schedule = system.problem.schedule;
+  Pace pace{.peaks = std::vector<double>(system.species())};
+  double time = 0;
+  std::vector<double> last_rates(system.species());
+  for (int steps = 0; steps < most_steps_of_approach; ++steps) {
+    SolutionBatch batch(0, 1);
+    pool.front().transport.evaluate(batch, one_member, 0, solutions.rows(), {.is_trial = true});
+    batch.throw_any_failure();
+    const Timescales times =
+        measure_timescales(system, pool.front(), one_member, solutions.rows())[0];
+    if (steps == 0) pace.step = std::min({times.fastest, times.limit, times.slowest});
+    if (pace.step == 0) pace.step = 1;  // Nothing responds to anything yet, so any step will do.
+    schedule.frames = {0, 2 * time + steps_to_horizon * pace.step};
+
+    StepControl control(schedule, timeline, infinity, time, pace);
+    const Interval interval = control.find_step(stepper, solutions, cover).interval;
+    time = control.end_of(interval);
+    pace = control.pace();
+    bool settled = interval.length >= std::min(times.slowest, times.limit);
+    for (u32 species = 0; species < system.species(); ++species) {
+      const double change = system.executor
+                                .reduce(one_member, system.cells(),
+                                        AcceptStage{system.part(stepper.next.rows(), species),
+                                                    system.part(solutions.rows(), species)})[0]
+                                .change.size;
+      // A small change that gathers speed is the start of a departure.
+      const double rate = change / interval.length;
+      const double peak = pace.peaks[species];
+      settled &= change <= settled_change * peak && (rate <= last_rates[species]);
+      last_rates[species] = rate;
+    }
+    if (settled) return;
+  }
+  throw StepFailure(StepFailure::Kind::solver, "the concentration keeps changing", 0);
+}
+
+}  // namespace fluxwalk
