@@ -9,6 +9,7 @@ fluxwalk_sources(fluxwalk_kernels GROUP walkers
   lattice_gas/boxes.cpp
   lattice_gas/isotherm.cpp
   lattice_gas/lattice_gas.cpp
+  lattice_gas/lone_hole.cpp
   porous/clusters.cpp
   porous/pore_space.cpp
   porous/porous.cpp

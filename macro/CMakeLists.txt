@@ -34,6 +34,7 @@ fluxwalk_sources(fluxwalk_macro GROUP errors
   error/grid_errors.cpp
   error/interpolation.cpp
   error/other_grids.cpp
+  error/staircase.cpp
   error/stop_time.cpp
   resolution/averages.cpp
   resolution/choice.cpp

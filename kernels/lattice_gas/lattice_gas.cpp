@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <mutex>
+#include <optional>
 
 #include "base/machine.hpp"
 #include "kernels/lattice_gas/boxes.hpp"
 #include "kernels/lattice_gas/isotherm.hpp"
+#include "kernels/lattice_gas/lone_hole.hpp"
 
 namespace fluxwalk {
 namespace {
@@ -26,11 +28,11 @@ constexpr double most_window_growth = 8;
 /// is added, and counted as an error too.
 double unseen_share(const Gas& gas) { return gas.dimensions == 2 ? 0.375 : 0.195; }
 
-/// Among traps a lone hole's hops are correlated, so the memory stays as the lattice fills. It is
-/// measured with at least this many holes in a box. Their meetings change it by no more than this
-/// many times their share of the sites.
-constexpr double fewest_holes = 4;
+/// Among traps a lone hole's hops are correlated, so the memory stays as the lattice fills. Meetings
+/// of holes change it by less than this many times their share of the sites, and by e^|interaction|
+/// more if they attract. Where that is below this share of the tolerance, holes count as lone ones.
 constexpr double change_per_hole_share = 3;
+constexpr double change_per_tolerance = 0.4;
 
 /// The tallies of some sets of boxes. A set is three boxes on the same random words: one at the
 /// potential, and one on either side, whose difference gives the compressibility.
@@ -52,10 +54,7 @@ struct Sums {
 
 /// One occupancy.
 struct Target {
-  /// The coefficients are those without memory, times the share that the memory keeps.
-  enum class Wanted { both, without_memory, kept_share };
-
-  Wanted wanted = Wanted::both;
+  bool has_lone_holes = false;  ///< Its boxes then measure no memory.
   double log_odds = 0;
   double potential = 0;
   double spacing = 0.1;
@@ -79,21 +78,15 @@ class Survey {
   Survey(Engine& engine, const Gas& gas, const Sampling& sampling,
          std::span<const double> occupancies)
       : engine_(engine), gas_(gas), sampling_(sampling), boxes_(gas, sampling.tolerance) {
-    const auto add_target = [&](double occupancy, Target::Wanted wanted) {
+    for (const double occupancy : occupancies) {
       Target& target = targets_.emplace_back();
-      target.wanted = wanted;
       // Beyond these, the coefficients equal their limits to rounding.
       target.log_odds = std::clamp(std::log(occupancy / (1 - occupancy)), -70.0, 50.0);
       target.potential = first_guess_of_potential(gas, target.log_odds);
       target.box.settling_sweeps = boxes_.settling_sweeps();
-    };
-    bool any_too_full = false;
-    for (const double occupancy : occupancies) {
-      const bool too_full = gas.has_traps() && occupancy > 1 - least_hole_share();
-      add_target(occupancy, too_full ? Target::Wanted::without_memory : Target::Wanted::both);
-      any_too_full |= too_full;
+      target.has_lone_holes =
+          gas.has_traps() && meetings(target) <= change_per_tolerance * sampling.tolerance;
     }
-    if (any_too_full) add_target(1 - least_hole_share(), Target::Wanted::kept_share);
   }
 
   /// Short runs find the potential of each occupancy, and how long its hops remember.
@@ -128,7 +121,7 @@ class Survey {
           // The central difference is off by about spacing^2 / 6.
           target.spacing = std::clamp(std::sqrt(sampling_.tolerance), 0.02, 0.1) / steepness;
           const double window = first_window / (point.bare_mobility * boxes_.step_time());
-          if (gas_.has_memory() && target.wanted != Target::Wanted::without_memory) {
+          if (gas_.has_memory() && !target.has_lone_holes) {
             target.box.window_steps =
                 static_cast<u32>(std::clamp(window, fewest_window_steps, most_window_steps));
           }
@@ -153,12 +146,11 @@ class Survey {
         if (ran[i]) estimates[i] = review(targets_[i]);
       });
     }
-    if (!targets_.empty() && targets_.back().wanted == Target::Wanted::kept_share) {
-      const Measurement kept = estimates.back();
-      estimates.pop_back();
-      for (std::size_t i = 0; i < estimates.size(); ++i) {
-        if (targets_[i].wanted == Target::Wanted::without_memory) add_memory(kept, estimates[i]);
-      }
+    std::optional<Measurement> kept;
+    for (std::size_t i = 0; i < estimates.size(); ++i) {
+      if (!targets_[i].has_lone_holes) continue;
+      if (!kept) kept = share_kept_by_lone_hole(engine_, gas_, sampling_);
+      add_memory(*kept, meetings(targets_[i]), estimates[i]);
     }
     for (Measurement& estimate : estimates) {
       estimate.converged = estimate.converged && boxes_.large_enough();
@@ -168,12 +160,16 @@ class Survey {
   }
 
  private:
-  [[nodiscard]] double least_hole_share() const { return fewest_holes / boxes_.sites(); }
+  /// A bound on the relative change of the memory that meetings of holes cause.
+  [[nodiscard]] double meetings(const Target& target) const {
+    return change_per_hole_share * std::exp(std::abs(gas_.interaction)) /
+           (1 + std::exp(target.log_odds));
+  }
 
-  /// Multiplies coefficients without memory by the share that a slightly emptier lattice keeps.
-  void add_memory(const Measurement& kept, Measurement& estimate) const {
+  /// Multiplies coefficients without memory by the share that a lone hole keeps.
+  static void add_memory(const Measurement& kept, double change, Measurement& estimate) {
     const double share = kept.value.diffusivity;
-    const double meetings = change_per_hole_share * least_hole_share() * (1 - share) / share;
+    const double meetings = change * (1 - share);
     for (const auto coefficient : {&Coefficients::diffusivity, &Coefficients::reduced_mobility}) {
       double& value = estimate.value.*coefficient;
       estimate.error.*coefficient =
@@ -268,7 +264,6 @@ class Survey {
 
   [[nodiscard]] Coefficients coefficients(const Target& target, const Sums& sums) const {
     const double kept = kept_share(lost_shares(target, sums));
-    if (target.wanted == Target::Wanted::kept_share) return {kept, kept};
     const Isotherm isotherm = target.isotherm(gas_, sums);
     const Isotherm::Point point =
         isotherm.at(isotherm.potential_for(target.log_odds, 3 * target.spacing));

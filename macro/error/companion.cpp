@@ -1,5 +1,6 @@
 #include "macro/error/companion.hpp"
 
+#include "macro/error/staircase.hpp"
 #include "macro/resolution/choice.hpp"
 #include "macro/time/steady.hpp"
 
@@ -93,9 +94,10 @@ std::vector<Closure*> Companion::fill_cells(const System& main, const CompanionP
   for (u32 number = 0; number < main.species(); ++number) {
     const Species& given = main.problem.species[number];
     Species& species = problem_.species[number];
-    const std::vector<u8> materials =
+    std::vector<u8> materials =
         same_cells ? std::vector(cell_materials[number].begin(), cell_materials[number].end())
                    : select_materials(host, species.regions, grid);
+    if (plan.has_true_volumes) restore_volumes(grid, species.regions, materials);
     for (const u8 material : materials)
       species.porosity.push_back(species.material_porosities.at(material));
     species.initial =

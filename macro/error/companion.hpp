@@ -13,6 +13,7 @@ struct CompanionPlan {
   OtherGrid cells;  ///< without seams if they are the run's own
   std::size_t substeps = 1;
   std::size_t table_row = 0;
+  bool has_true_volumes = false;  ///< of its regions
 };
 
 /// The run's problem for one solution on a grid, without the values of its cells.

@@ -131,7 +131,9 @@ std::vector<std::string> ErrorReview::warnings() const {
       Worst& worst = by_cause[static_cast<std::size_t>(
           std::max_element(parts.begin(), parts.end()) - parts.begin())];
       ++worst.count;
-      if (error / size > worst.share) worst = {error / size, datasets_[dataset].name, worst.count};
+      // Among those that are not resolved at all, the first is named.
+      if (worst.share < 1 && error / size > worst.share)
+        worst = {error / size, datasets_[dataset].name, worst.count};
     }
   }
   std::vector<std::string> texts;
@@ -139,11 +141,11 @@ std::vector<std::string> ErrorReview::warnings() const {
     const auto& [share, name, count] = by_cause[cause];
     if (count == 0) continue;
     texts.push_back(fmt::format(
-        "the grid error of {} is {:.{}f}% of its size{}, mostly from {}{}; {}", name, 100 * share,
-        share < 0.1 ? 1 : 0, count > 1 ? fmt::format(" (and above 1% for {} more)", count - 1) : "",
+        "the grid error of {} is {} its size{}, mostly from {}{}; {}", name,
+        share > 1 ? "more than" : fmt::format("{:.{}f}% of", 100 * share, share < 0.1 ? 1 : 0),
+        count > 1 ? fmt::format(" (and above 1% for {} more)", count - 1) : "",
         std::array{"the cells", "the time steps", "the table of coefficients"}[cause],
-        share > unresolved_share ? ". It is not resolved, so its true error may be larger still"
-                                 : "",
+        share > unresolved_share ? ". It is not resolved, so its true error may be larger still" : "",
         remedy_for(static_cast<ErrorCause>(cause))));
   }
   return texts;

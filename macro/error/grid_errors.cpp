@@ -14,6 +14,10 @@ constexpr double factor_of_doubling_at_first_order = 1.3;
 /// Beyond this Peclet number of a cell, the fitted flux is closer to the first order.
 constexpr double peclet_of_first_order = 2;
 
+/// The chance part of a staircase's error falls faster with the cells' width than the rest, and on a
+/// grid of more cells it no longer repays a solution of its own.
+constexpr std::size_t most_cells_to_restore = 1 << 17;
+
 constexpr double most_inflation = 5;
 
 /// A result that the grid does not resolve at all doubles or halves with the cells' width, and its
@@ -45,20 +49,48 @@ bool has_table(const std::vector<std::vector<Material>>& materials) {
   });
 }
 
-/// The companions, in the order: other grids, halved steps, the table's second reading. Steps are
-/// halved on the coarse grid if there is one, where their error is the same and costs less to find.
-std::vector<CompanionPlan> plan_companions(const Problem& problem,
-                                           const std::vector<std::vector<Material>>& materials,
-                                           std::span<const std::span<const u8>> cell_materials) {
-  std::vector<CompanionPlan> plans;
-  OtherGrid cheapest{problem.grid, {}};
-  for (const OtherGrid& other : choose_other_grids(problem, materials, cell_materials)) {
-    plans.push_back({other});
-    if (!other.finer) cheapest = other;
+struct PlannedComparison {
+  CompanionPlan plan;
+  ErrorCause cause;
+  std::optional<std::size_t> reference;  ///< an earlier one; none for the guide
+  double factor;
+};
+
+/// Steps are halved, and a table is read again, on the coarse grid if there is one. Their errors are
+/// the same there, and cost less to find.
+std::vector<PlannedComparison> plan_comparisons(
+    const Problem& problem, const std::vector<std::vector<Material>>& materials,
+    std::span<const std::span<const u8>> cell_materials) {
+  const std::vector<OtherGrid> grids = choose_other_grids(problem, materials, cell_materials);
+  const bool has_staircase = !grids.empty() && grids[0].has_staircase;
+  const bool first_order = has_staircase || is_upwind(problem, materials);
+  const bool restores = has_staircase && problem.grid.cell_count() <= most_cells_to_restore;
+  std::vector<PlannedComparison> all;
+  std::optional<std::size_t> on_own_grid;
+  if (restores) {
+    all.push_back({{{problem.grid, {}}, 1, 0, true}, ErrorCause::cells, {}, 1});
+    on_own_grid = 0;
   }
-  if (!problem.schedule.steady) plans.push_back({cheapest, 2});
-  if (has_table(materials)) plans.push_back({cheapest, 1, problem.replicas + 1});
-  return plans;
+  CompanionPlan cheapest{{problem.grid, {}}};
+  std::optional<std::size_t> on_cheapest;
+  for (const OtherGrid& other : grids) {
+    const double factor =
+        other.finer ? (first_order ? factor_of_halving_at_first_order : factor_of_halving)
+                    : -(first_order ? factor_of_doubling_at_first_order : factor_of_doubling);
+    all.push_back({{other, 1, 0, restores}, ErrorCause::cells, on_own_grid, factor});
+    if (other.finer) continue;
+    cheapest = all.back().plan;
+    on_cheapest = all.size() - 1;
+  }
+  if (!problem.schedule.steady) {
+    all.push_back({cheapest, ErrorCause::steps, on_cheapest, factor_of_halving});
+    all.back().plan.substeps = 2;
+  }
+  if (has_table(materials)) {
+    all.push_back({cheapest, ErrorCause::table, on_cheapest, factor_of_halving});
+    all.back().plan.table_row = problem.replicas + 1;
+  }
+  return all;
 }
 
 }  // namespace
@@ -73,33 +105,18 @@ double GridErrors::bytes(const Problem& problem,
   const double rows =
       static_cast<double>(problem.grid.dimensions) + (problem.schedule.steady ? 4 : 5);
   double all = rows * sizeof(double) * static_cast<double>(problem.unknowns());
-  for (const CompanionPlan& plan : plan_companions(problem, materials, {}))
-    all += Footprint(companion_problem(problem, plan.cells.grid), traits).bytes({});
+  for (const PlannedComparison& one : plan_comparisons(problem, materials, {}))
+    all += Footprint(companion_problem(problem, one.plan.cells.grid), traits).bytes({});
   return all;
 }
 
 GridErrors::GridErrors(const System& system, std::span<const std::span<const u8>> cell_materials,
                        const Executor& host)
     : system_(system), review_(system.problem, system.materials()) {
-  const bool upwind = is_upwind(system.problem, system.materials());
-  Companion* coarse = nullptr;
-  for (const CompanionPlan& plan :
-       plan_companions(system.problem, system.materials(), cell_materials)) {
+  for (const auto& [plan, cause, reference, factor] :
+       plan_comparisons(system.problem, system.materials(), cell_materials)) {
     Companion* added = &companions_.emplace_back(system, plan, cell_materials, host);
-    const bool first_order = upwind || plan.cells.has_staircase;
-    if (plan.substeps > 1) {
-      comparisons_.push_back({ErrorCause::steps, added, coarse, factor_of_halving});
-    } else if (plan.table_row > 0) {
-      comparisons_.push_back({ErrorCause::table, added, coarse, factor_of_halving});
-    } else if (plan.cells.finer) {
-      comparisons_.push_back({ErrorCause::cells, added, nullptr,
-                              first_order ? factor_of_halving_at_first_order : factor_of_halving});
-    } else {
-      coarse = added;
-      comparisons_.push_back(
-          {ErrorCause::cells, added, nullptr,
-           first_order ? -factor_of_doubling_at_first_order : -factor_of_doubling});
-    }
+    comparisons_.push_back({cause, added, reference ? &companions_[*reference] : nullptr, factor});
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "macro/error/staircase.hpp"
+
 namespace fluxwalk {
 namespace {
 
@@ -44,29 +46,32 @@ bool varies_along(const Problem& problem, const std::vector<std::vector<Material
 }
 
 /// Where the material changes between the centres of a cell and the one before it, as a number of
-/// cells along the axis.
+/// cells along the axis. The line on which it looks is `aside` by this share of a cell.
 double edge_before(const Grid& grid, std::span<const Field> regions, std::size_t cell,
-                   std::size_t axis) {
+                   std::size_t axis, double aside) {
   constexpr int halvings = 40;
-  const std::size_t index = grid.index_of(cell)[axis];
-  const auto material_at = [&](double offset) {
-    Point point = grid.position(cell);
+  const Index place = grid.index_of(cell);
+  const std::size_t index = place[axis];
+  Point point = grid.position(cell);
+  for (std::size_t other = 0; other < grid.dimensions; ++other)
+    point[other] += aside * static_cast<double>(other + 1) * grid.width(other, place[other]);
+  const auto material = [&](double offset) {
     point[axis] = grid.face(axis, index) + offset * grid.width(axis, index - (offset < 0 ? 1 : 0));
-    std::size_t material = regions.size();
-    while (material > 0 && regions[material - 1]({point}) == 0) --material;
-    return material;
+    return material_at(regions, point);
   };
   Range offsets{-0.5, 0.5};
-  const std::size_t before = material_at(offsets.least);
+  const u8 before = material(offsets.least);
   for (int halving = 0; halving < halvings; ++halving)
-    (material_at(offsets.at(0.5)) == before ? offsets.least : offsets.most) = offsets.at(0.5);
+    (material(offsets.at(0.5)) == before ? offsets.least : offsets.most) = offsets.at(0.5);
   return static_cast<double>(index) + offsets.at(0.5);
 }
 
 /// Adds the planes at which the material changes. Returns whether it also changes elsewhere.
 bool find_planes(const Grid& grid, std::span<const Field> regions, std::span<const u8> materials,
                  std::size_t axis, KeptFaces& kept) {
+  // Both are shares of a cell. A flat edge stays in its place when the line moves aside.
   constexpr double same_place = 1e-9;
+  constexpr double small_move = 3e-3;
   struct Changes {
     std::size_t count = 0;
     std::array<std::size_t, 2> cells{};  ///< the first and the last
@@ -83,7 +88,7 @@ bool find_planes(const Grid& grid, std::span<const Field> regions, std::span<con
       }
     }
   }
-  // A curved edge crosses nearly every plane, but only a little of each.
+  // To keep many small planes would leave nothing to coarsen.
   const auto crossed = static_cast<std::size_t>(std::count_if(
       planes.begin(), planes.end(), [](const Changes& own) { return own.count > 0; }));
   const bool has_few = 4 * crossed <= count;
@@ -91,15 +96,15 @@ bool find_planes(const Grid& grid, std::span<const Field> regions, std::span<con
   for (std::size_t face = 1; face < count; ++face) {
     const Changes& own = planes[face];
     if (own.count == 0) continue;
-    if (!has_few && 2 * own.count * count < materials.size()) {
-      has_staircase = true;
-      continue;
-    }
-    const double edge = edge_before(grid, regions, own.cells[0], axis);
+    const double edge = edge_before(grid, regions, own.cells[0], axis, 0);
+    const bool is_kept =
+        (has_few || 2 * own.count * count >= materials.size()) &&
+        std::all_of(own.cells.begin(), own.cells.end(), [&](std::size_t cell) {
+          return std::abs(edge_before(grid, regions, cell, axis, small_move) - edge) < same_place;
+        });
     const auto on_face = static_cast<double>(face);
-    const bool is_flat =
-        std::abs(edge_before(grid, regions, own.cells[1], axis) - edge) < same_place;
-    kept.emplace(face, is_flat && std::abs(edge - on_face) > same_place ? edge : on_face);
+    if (is_kept) kept.emplace(face, std::abs(edge - on_face) > same_place ? edge : on_face);
+    has_staircase |= !is_kept;
   }
   return has_staircase;
 }

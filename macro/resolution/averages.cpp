@@ -1,13 +1,11 @@
 #include "macro/resolution/averages.hpp"
 
-#include "macro/transport/variables.hpp"
-
 namespace fluxwalk {
 
 std::shared_ptr<const Averages::Points> Averages::at(double time) const {
   // Every batch of solutions asks for the same few times of a step.
   constexpr std::size_t times_kept = 6;
-  if (!averaging_.profile.uses(variable::time)) time = 0;
+  if (!averaging_.moves()) time = 0;
   const std::lock_guard lock(mutex_);
   for (const auto& [its_time, points] : recent_) {
     if (its_time == time) return points;

@@ -2,6 +2,7 @@
 // Whether a formula of place is read at the cells' centres, or averaged over the cells.
 
 #include "kernels/formula/formula.hpp"
+#include "macro/transport/variables.hpp"
 
 namespace fluxwalk {
 
@@ -22,6 +23,7 @@ struct Averaging {
   bool is_diffusivity = false;
 
   [[nodiscard]] bool is_used() const { return cells != Cells::none; }
+  [[nodiscard]] bool moves() const { return is_used() && profile.uses(variable::time); }
 };
 
 }  // namespace fluxwalk

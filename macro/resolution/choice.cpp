@@ -12,14 +12,14 @@ namespace {
 
 constexpr double largest_centre_error = 1e-3;
 
-/// A formula is looked at in these shares of the run, besides the peaks of its parts, and at these
-/// shares of a typical concentration. They are unlikely to be where anything vanishes.
+/// A formula is looked at in these shares of the run, besides the peaks of its parts. They are
+/// unlikely to be where anything vanishes. One whose features move is looked at in more.
 constexpr std::array shares_of_run{0.0, 0.2361, 0.618, 0.9443};
 constexpr std::array more_shares_of_run{0.0557, 0.1459, 0.3262, 0.4721, 0.7082, 0.8541};
-constexpr std::array shares_of_concentration{0.0, 0.382, 0.927};
 constexpr std::size_t most_peaks = 12;
 
 /// A diffusivity of zero counts as this share of the largest, so that its reciprocal is a number.
+/// So does a negative one, which the run then finds and refuses.
 constexpr double least_diffusivity = 1e-30;
 
 /// A formula to be judged, and the states in which it is.
@@ -42,7 +42,7 @@ Formula resistivity(const Formula& diffusivity, const Box& within, double time) 
   FormulaBuilder builder;
   const Term given = Term::of(builder, diffusivity);
   const Term floor = given.number(least_diffusivity * (largest > 0 ? largest : 1));
-  return (given.number(1) / (given.under(Operation::abs) + floor)).formula();
+  return (given.number(1) / (given.with(Operation::max, given.number(0)) + floor)).formula();
 }
 
 bool has_moving_features(const Formula& formula) {

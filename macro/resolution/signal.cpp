@@ -20,8 +20,23 @@ constexpr int most_cuts_in_time = 400;
 constexpr int most_cuts_in_place = 80;
 constexpr SubdivisionGoal survey_goal{.budget = 1500, .gentle = 0.05, .negligible = 1e-3};
 
-/// A concentration has no cells, so this share of its range serves as one.
-constexpr double cell_of_concentration = 0.05;
+/// Bounds are loose where a formula's terms cancel, and then shrink with every cut. Those of a hidden
+/// pulse stay at its height. So after this many cuts, the search leaves alone whatever has shrunk
+/// below this share of the bound that it was cut from, unless it still dwarfs the signal.
+constexpr int cuts_everywhere = 12;
+constexpr double share_that_persists = 0.7;
+constexpr double dwarfing_factor = 4;
+
+bool is_worth_a_look(double bound, double parent_bound, double size, int cuts) {
+  return cuts < cuts_everywhere || bound >= share_that_persists * parent_bound ||
+         bound > dwarfing_factor * size;
+}
+
+Box box_at(const BoxPoint& point) {
+  Box box;
+  for (u32 axis = 0; axis < box_axes; ++axis) box[axis] = {point[axis], point[axis]};
+  return box;
+}
 
 /// A stretch of time, and how far the signal is from the line at its two ends.
 struct Stretch {
@@ -107,10 +122,10 @@ std::optional<BoxPoint> Signal::stray_at_place(const Range& span, BoxPoint place
     return std::lerp(first, last, (time - span.least) / span.width());
   };
 
-  Box box;
-  for (u32 axis = 0; axis < box_axes; ++axis) box[axis] = {place[axis], place[axis]};
+  Box box = box_at(place);
   std::priority_queue<Stretch> open;
-  const auto consider = [&](Stretch stretch) {
+  int cut = 0;
+  const auto consider = [&](Stretch stretch, double parent_bound) {
     box[variable::time] = stretch.times;
     const Enclosure values = bounds(formula_, box);
     const auto [low, high] = std::minmax({line(stretch.times.least), line(stretch.times.most)});
@@ -121,10 +136,10 @@ std::optional<BoxPoint> Signal::stray_at_place(const Range& span, BoxPoint place
                                bounds(slope_, box).values.width() * stretch.times.width() / 4;
       if (by_slopes >= 0) stretch.bound = std::min(stretch.bound, by_slopes);
     }
-    if (stretch.bound > allowed) open.push(stretch);
+    if (stretch.bound > allowed && is_worth_a_look(stretch.bound, parent_bound, size, cut)) open.push(stretch);
   };
-  consider({span, 0, 0});
-  for (int cut = 0; cut < most_cuts_in_time && !open.empty(); ++cut) {
+  consider({span, 0, 0}, 0);
+  for (; cut < most_cuts_in_time && !open.empty(); ++cut) {
     const Stretch stretch = open.top();
     open.pop();
     const double time = stretch.times.at(cut % 2 == 0 ? golden_share : 1 - golden_share);
@@ -132,8 +147,8 @@ std::optional<BoxPoint> Signal::stray_at_place(const Range& span, BoxPoint place
     const double distance = std::abs(value_at(time) - line(time));
     if (distance > allowed) return place;
     if (std::isnan(distance)) continue;
-    consider({{stretch.times.least, time}, stretch.first_distance, distance});
-    consider({{time, stretch.times.most}, distance, stretch.last_distance});
+    consider({{stretch.times.least, time}, stretch.first_distance, distance}, stretch.bound);
+    consider({{time, stretch.times.most}, distance, stretch.last_distance}, stretch.bound);
   }
   return std::nullopt;
 }
@@ -141,11 +156,9 @@ std::optional<BoxPoint> Signal::stray_at_place(const Range& span, BoxPoint place
 /// An edge that travels jumps somewhere in every step. It is followed well enough if it was within
 /// half a cell of that place when the step began.
 bool Signal::is_a_passing_edge(const Range& span, const BoxPoint& where) const {
-  Box around;
-  for (u32 axis = 0; axis < box_axes; ++axis) {
-    const double width = axis < 3 ? cell_[axis] : cell_of_concentration * whole_[axis].width();
-    around[axis] = {where[axis] - width / 2, where[axis] + width / 2};
-  }
+  Box around = whole_;
+  for (u32 axis = 0; axis < 3; ++axis)
+    around[axis] = {where[axis] - cell_[axis] / 2, where[axis] + cell_[axis] / 2};
   around[variable::time] = {span.least, span.least};
   return bounds(formula_, around).jumps != 0;
 }
@@ -157,32 +170,33 @@ std::optional<BoxPoint> Signal::stray_anywhere(const Range& span, double accurac
     bool operator<(const Places& other) const { return bound < other.bound; }
   };
   std::priority_queue<Places> open;
-  const auto consider = [&](const Box& box) {
+  int cut = 0;
+  const auto consider = [&](const Box& box, double parent_bound) {
     const Enclosure values = bounds(formula_, box);
     if ((values.varies & bit_of(variable::time)) == 0) return;
     double bound = values.values.width();
     if (values.jumps == 0)
       bound = std::fmin(bound, bounds(slope_, box).values.width() * span.width() / 4);
-    if (bound > accuracy * variation_) open.push({box, bound});
+    if (bound > accuracy * variation_ && is_worth_a_look(bound, parent_bound, variation_, cut)) open.push({box, bound});
   };
   Box all = whole_;
   all[variable::time] = span;
-  consider(all);
-  for (int cut = 0; cut < most_cuts_in_place && !open.empty(); ++cut) {
-    const Box box = open.top().box;
+  consider(all, 0);
+  for (; cut < most_cuts_in_place && !open.empty(); ++cut) {
+    const auto [box, bound] = open.top();
     open.pop();
     const auto stray = stray_at_place(span, point_in(box, golden_share), accuracy);
     if (stray && !is_a_passing_edge(span, *stray)) return stray;
     u32 widest = 0;
     double widest_share = 0;
-    for (u32 axis = 0; axis < box_axes; ++axis) {
-      if (axis == variable::time || !formula_.uses(axis)) continue;
+    for (u32 axis = 0; axis < 3; ++axis) {
+      if (!formula_.uses(axis)) continue;
       const double share = box[axis].width() / whole_[axis].width();
       if (share > widest_share) std::tie(widest, widest_share) = std::pair(axis, share);
     }
     std::array halves{box, box};
     halves[0][widest].most = halves[1][widest].least = box[widest].at(0.5);
-    for (const Box& half : halves) consider(half);
+    for (const Box& half : halves) consider(half, bound);
   }
   return std::nullopt;
 }
@@ -214,9 +228,14 @@ std::optional<Signal::Stray> Signal::find_stray(const Range& span, double accura
   return Stray{*where, of_time_alone_ ? find_break(span, (*where)[variable::time]) : std::nullopt};
 }
 
-bool Signal::matters(const BoxPoint& where, double duration) const {
+bool Signal::matters(const BoxPoint& where, const Range& times) const {
   constexpr double fair_part = 0.05;
-  return std::abs(formula_(where) - usual_) * duration >
+  Box box = box_at(where);
+  box[variable::time] = times;
+  Range values = bounds(formula_, box).values;
+  // Infinite bounds may only mean 0 / 0.
+  if (!std::isfinite(values.width())) values = {formula_(where), formula_(where)};
+  return std::max(values.most - usual_, usual_ - values.least) * times.width() >
          fair_part * variation_ * whole_[variable::time].width();
 }
 

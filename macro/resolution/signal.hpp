@@ -12,6 +12,10 @@ namespace fluxwalk {
 /// has a value at which nothing is likely to vanish.
 Formula of_box_variables(const Field& field);
 
+/// Formulas are examined at these shares of a typical concentration. The last two are unlikely to be
+/// where anything vanishes.
+inline constexpr std::array shares_of_concentration{0.0, 0.382, 0.927};
+
 class Signal {
  public:
   /// A moment and a place at which the signal is far from the straight line between a span's ends.
@@ -21,7 +25,7 @@ class Signal {
     std::optional<double> break_time{};
   };
 
-  /// `whole` has the ranges of all the variables in the run, and `cell` the widths of a cell.
+  /// The `part` uses place and time alone. `whole` has their ranges in the run, and `cell` the widths of a cell.
   Signal(Formula part, std::string name, const Box& whole, const Point& cell);
 
   /// Searches the span for a moment that is more than `accuracy` times the signal's size from that
@@ -29,8 +33,9 @@ class Signal {
   /// only a real value ends it, so loose bounds never shorten a step.
   [[nodiscard]] std::optional<Stray> find_stray(const Range& span, double accuracy) const;
 
-  /// Whether the value at `where`, held for `duration`, is a fair part of all that the signal does.
-  [[nodiscard]] bool matters(const BoxPoint& where, double duration) const;
+  /// Whether what the signal does within these few `times`, at the place of `where`, may be a fair
+  /// part of all that it does in the run.
+  [[nodiscard]] bool matters(const BoxPoint& where, const Range& times) const;
 
   /// When it is furthest from its usual value.
   [[nodiscard]] double peak_time() const { return peak_time_; }
@@ -51,7 +56,7 @@ class Signal {
   Point cell_;
   bool of_time_alone_;
   double usual_ = 0;  ///< the median
-  /// The mean distance from that over the run; the largest, if it depends on more than time.
+  /// The mean distance from that over the run; the largest, if it depends on place too.
   double variation_ = 0;
   double peak_time_ = 0;
 };

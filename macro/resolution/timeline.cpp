@@ -26,12 +26,17 @@ std::vector<Signal> signals_of(const Field& field, const Problem& problem, const
   const Grid& grid = problem.grid;
   Box whole = box_of(grid);
   whole[variable::time] = {0, problem.schedule.frames.back()};
-  whole[variable::concentration] = {0, species.typical_concentration};
   Formula formula = of_box_variables(field);
   if (side) formula = substituted(formula, static_cast<u32>(*side / 2), grid.side_position(*side));
   const Point cell{grid.narrowest_width(0), grid.narrowest_width(1), grid.narrowest_width(2)};
-  for (Formula& part : parts_in(formula, variable::time))
-    signals.emplace_back(std::move(part), field.name, whole, cell);
+  for (const Formula& part : parts_in(formula, variable::time)) {
+    for (const double share : shares_of_concentration) {
+      signals.emplace_back(
+          substituted(part, variable::concentration, share * species.typical_concentration),
+          field.name, whole, cell);
+      if (!part.uses(variable::concentration)) break;
+    }
+  }
   return signals;
 }
 
@@ -82,14 +87,9 @@ std::vector<Timeline::Piece> Timeline::cut(Piece& piece) const {
   }
   const bool is_break = too_short || stray->break_time;
   // Steps do not look into the clearance of a break, so nothing of weight may happen there.
-  const Signal* unresolved = nullptr;
-  for (const double moment : {stray->where[variable::time], time, std::nextafter(time, 0.0)}) {
-    BoxPoint where = stray->where;
-    where[variable::time] = moment;
-    const bool is_hidden = too_short || std::abs(moment - time) <= clearance_of_break * time;
-    if (is_break && is_hidden && cause->matters(where, 2 * clearance_of_break * time))
-      unresolved = cause;
-  }
+  const Range hidden{too_short ? start : time * (1 - clearance_of_break),
+                     time * (1 + clearance_of_break)};
+  const Signal* unresolved = is_break && cause->matters(stray->where, hidden) ? cause : nullptr;
   if (too_short) {
     piece.to_break = true;
     if (unresolved != nullptr) piece.unresolved = unresolved;

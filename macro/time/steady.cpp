@@ -32,6 +32,10 @@ constexpr double first_sealed_step = 1e5;
 constexpr double steady_change = 1e-10;
 constexpr double steady_change_without_anchor = 1e-7;
 
+/// Where the equations are nearly singular, rounding keeps up a larger change. A state is also
+/// steady once its change has stopped falling, if that is below this share of the peak.
+constexpr double largest_restless_change = 1e-6;
+
 /// The linear solves are ten times as exact as that.
 constexpr double solve_accuracy = steady_change / 10;
 
@@ -48,11 +52,20 @@ constexpr int most_unbalanced_steps = 3;
 constexpr double shortening = 10;
 constexpr double lengthening = 4;
 constexpr double least_share_of_step = 1e-30;
-constexpr int most_failures = 500;
+constexpr int most_failures = 200;
+constexpr int most_failures_of_linear_solves = 12;
 
 /// Steps that a growing source cuts short gain little each, so they count as less effort.
 constexpr int most_effort = 300000;
-constexpr int effort_of_full_step = 100;
+constexpr int effort_of_full_step = 300;
+
+constexpr const char* nearly_singular =
+    "the equations are singular to rounding. In two or three dimensions, drift may pile matter up "
+    "about 1e10 times, and diffusivities may differ about 1e15 times";
+
+StepFailure none_found(const StepFailure& failure, const std::string& cause) {
+  return {failure.kind, "no steady state was found: " + cause, failure.cell};
+}
 
 /// How far one solution has come.
 struct Search {
@@ -62,6 +75,7 @@ struct Search {
   int failures = 0;
   int unbalanced_steps = 0;
   double leftover = 0;         ///< a gain per time that only rounding and averaging have caused
+  double last_change = infinity;  ///< over the peak, in the last full step
   double step = 0;             ///< the last that was tried
   bool outlasts_step = false;  ///< A pile would take so much longer that its change did not show.
 };
@@ -90,6 +104,25 @@ bool has_drift(const System& system) {
   return false;
 }
 
+/// The highest of some levels up to `highest` at which the diffusivities are near their best.
+double conducting_level(const System& system, u32 species, double highest) {
+  constexpr int levels = 16;
+  const Point middle = system.problem.grid.position(system.cells() / 2);
+  const std::vector<Material> materials = system.materials()[species];
+  double level = highest;
+  double best = 0;
+  for (int i = levels; i > 0; --i) {
+    const double tried = highest * i / levels;
+    double least = infinity;
+    for (const Material& material : materials) {
+      if (material.diffusivity.uses_concentration())
+        least = std::fmin(least, material.diffusivity({middle, 0, tried}));
+    }
+    if (least > 2 * best) std::tie(level, best) = std::pair(tried, least);
+  }
+  return level;
+}
+
 /// Settles the members of one batch, each at its own pace.
 class Settler {
  public:
@@ -102,12 +135,14 @@ class Settler {
         open_(batch.active),
         tolerated_imbalance_(tolerated_imbalance(system)),
         has_drift_(has_drift(system)),
+        is_linear_(!system.sources_use_species && !system.traits.may_vanish &&
+                   system.capacity[0] == infinity),
         highest_(system.species()),
         ranges_(system.species()) {}
 
   /// Returns whether the states are unique.
-  bool run() {
-    begin();
+  bool run(bool guesses_level) {
+    begin(guesses_level);
     for (bool first = true; !(open_ = open_ & batch_.active).empty(); first = false) {
       workspace_.executor.stop().check();
       const Members stepped = take_step(first);
@@ -125,24 +160,23 @@ class Settler {
     return workspace_.transport.balances[species][member];
   }
 
-  void begin() {
+  void begin(bool guesses_level) {
     const Executor& executor = workspace_.executor;
     executor.copy(open_, stage(), concentration_, system_.problem.unknowns());
     workspace_.transport.evaluate(batch_, open_, 0, stage(), {.is_trial = true});
-    const bool starts_high =
-        system_.traits.may_vanish && batch_.first == 0 && !has_rival_states(system_);
     for (u32 species = 0; species < system_.species(); ++species) {
       const auto ranges =
           executor.reduce(open_, system_.cells(), FindRange{system_.part(stage(), species)});
       for (const u32 member : open_) highest_[species][member] = ranges[member].most;
-      if (!starts_high) continue;
+      if (!guesses_level) continue;
       // Where the diffusivity is zero, each Newton iteration lets matter advance by just one cell.
-      // A first guess at the highest level has no such region.
+      // A first guess at a level that conducts well has no such region.
       const double level = std::max(ranges[0].most, balance(species, 0).sides.surfaces.most);
-      const std::vector<double> guess(system_.cells(), level > 0 ? level : 1);
+      const std::vector<double> guess(system_.cells(),
+                                      conducting_level(system_, species, level > 0 ? level : 1));
       executor.copy(system_.part(stage(), species)[0], guess.data(), guess.size());
     }
-    if (starts_high)
+    if (guesses_level)
       workspace_.transport.evaluate(batch_, batch_.active, 0, stage(), {.is_trial = true});
     measure_timescales(batch_.active);
   }
@@ -213,10 +247,10 @@ class Settler {
       const std::optional<StepFailure>& failure = trial.failures[member];
       if (!failure) continue;
       search.share_of_step /= shortening;
-      if (search.share_of_step > least_share_of_step && ++search.failures < most_failures) continue;
-      batch_.fail(member,
-                  {failure->kind, std::string("no steady state was found: ") + failure->what(),
-                   failure->cell});
+      const int most = is_linear_ ? most_failures_of_linear_solves : most_failures;
+      if (search.share_of_step > least_share_of_step && ++search.failures < most) continue;
+      const bool is_singular = is_linear_ && failure->kind == StepFailure::Kind::solver;
+      batch_.fail(member, none_found(*failure, is_singular ? nearly_singular : failure->what()));
     }
     return trial.active;
   }
@@ -234,6 +268,7 @@ class Settler {
       bool steady = search.share_of_step == 1 && !search.outlasts_step;
       bool passes_through = false;
       double imbalance = 0;
+      double relative_change = 0;
       std::size_t restless_cell = 0;
       for (u32 species = 0; species < system_.species(); ++species) {
         const auto& [change, values] = totals[species][member];
@@ -242,8 +277,8 @@ class Settler {
         highest = std::max(highest, values.most);
         ranges_[species][member] = values;
         ranges_[species][member].include(own.sides.surfaces);
-        if (change.size > (anchored ? steady_change : steady_change_without_anchor) * values.most) {
-          steady = false;
+        if (change.size > relative_change * values.most) {
+          relative_change = change.size / values.most;
           restless_cell = change.cell;
         }
         if (values.most < vanished_share * highest) {
@@ -258,6 +293,12 @@ class Settler {
         }
         passes_through |= own.turnover() > 0;
       }
+      const bool is_full = search.share_of_step == 1 && search.step > search.times.slowest;
+      const bool only_rounding = is_full && relative_change <= largest_restless_change &&
+                                 relative_change > search.last_change / 2;
+      steady &= relative_change <= (anchored ? steady_change : steady_change_without_anchor) ||
+                only_rounding;
+      search.last_change = is_full ? relative_change : infinity;
       search.unbalanced_steps = imbalance != 0 ? search.unbalanced_steps + 1 : 0;
       search.share_of_step = std::min(1.0, lengthening * search.share_of_step);
       if (steady && imbalance == 0) {
@@ -286,16 +327,21 @@ class Settler {
   Members open_;  ///< those that have yet to settle
   double tolerated_imbalance_;
   bool has_drift_;
+  bool is_linear_;  ///< A shorter step then rarely cures a failure.
   ByMember<Search> searches_;
   std::vector<ByMember<double>> highest_;  ///< by species
   std::vector<ByMember<Range>> ranges_;
   bool unique_ = true;
 };
 
-/// Settles solutions `first` to `end` - 1. If it is `forgiving`, those that fail have visited
-/// nothing, and nothing is thrown.
+struct SettleOptions {
+  bool guesses_level = false;  ///< as the first iterate, where the diffusivity may vanish
+  bool forgives = false;       ///< A solution that fails has visited nothing, and is not thrown.
+};
+
+/// Settles solutions `first` to `end` - 1.
 SteadyState settle(const System& system, WorkspacePool& pool, RowArray& solutions,
-                   std::size_t first, std::size_t end, bool forgiving = false) {
+                   std::size_t first, std::size_t end, SettleOptions options = {}) {
   SteadyState state;
   std::vector<Range> visited(end * system.species());
   pool.for_batches(first, end, [&](SolutionBatch& batch, Workspace& workspace) {
@@ -303,7 +349,7 @@ SteadyState settle(const System& system, WorkspacePool& pool, RowArray& solution
     if (batch.first > 0)
       workspace.executor.copy(batch.active, own, {solutions[0], 0}, solutions.length());
     Settler settler(system, batch, workspace, own);
-    const bool unique = settler.run();
+    const bool unique = settler.run(options.guesses_level);
     if (batch.first == 0) state.unique = unique;
     for (const u32 member : batch.active) {
       for (u32 species = 0; species < system.species(); ++species) {
@@ -311,7 +357,7 @@ SteadyState settle(const System& system, WorkspacePool& pool, RowArray& solution
             settler.visited(species, member);
       }
     }
-    if (forgiving) batch.failures = {};
+    if (options.forgives) batch.failures = {};
   });
   state.visited.resize(system.species());
   for (std::size_t i = 0; i < visited.size(); ++i)
@@ -319,20 +365,32 @@ SteadyState settle(const System& system, WorkspacePool& pool, RowArray& solution
   return state;
 }
 
+SteadyState settle_and_cover(const System& system, WorkspacePool& pool, RowArray& solutions,
+                             const StepControl::Cover& cover, bool guesses_level) {
+  for (;;) {
+    SteadyState found = settle(system, pool, solutions, 0, 1, {.guesses_level = guesses_level});
+    if (!cover(found.visited)) return found;
+  }
+}
+
 }  // namespace
 
 SteadyState settle_first(const System& system, WorkspacePool& pool, RowArray& solutions,
                          const StepControl::Cover& cover) {
+  if (!has_rival_states(system)) {
+    try {
+      return settle_and_cover(system, pool, solutions, cover, system.traits.may_vanish);
+    } catch (const StepFailure&) {
+      // Long steps can strand Newton's method where nothing conducts. Short ones do not.
+      if (!system.traits.may_vanish) throw;
+    }
+  }
   try {
-    if (has_rival_states(system)) approach_steady_state(system, pool, solutions, cover);
+    approach_steady_state(system, pool, solutions, cover);
   } catch (const StepFailure& failure) {
-    throw StepFailure(failure.kind, std::string("no steady state was found: ") + failure.what(),
-                      failure.cell);
+    throw none_found(failure, failure.what());
   }
-  for (;;) {
-    SteadyState found = settle(system, pool, solutions, 0, 1);
-    if (!cover(found.visited)) return found;
-  }
+  return settle_and_cover(system, pool, solutions, cover, false);
 }
 
 SteadyState settle_others(const System& system, WorkspacePool& pool, RowArray& solutions) {
@@ -340,7 +398,7 @@ SteadyState settle_others(const System& system, WorkspacePool& pool, RowArray& s
 }
 
 bool any_other_settles(const System& system, WorkspacePool& pool, RowArray& solutions) {
-  return settle(system, pool, solutions, 1, system.problem.solutions(), true).visited[0].most >= 0;
+  return settle(system, pool, solutions, 1, system.problem.solutions(), {.forgives = true}).visited[0].most >= 0;
 }
 
 }  // namespace fluxwalk

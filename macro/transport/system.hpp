@@ -45,6 +45,7 @@ struct System {
   struct FormulaAverages {
     FormulaAverages(const Executor& executor, const Grid& grid, const Species& species);
 
+    bool have_moving_features;
     Averages source;
     std::deque<Averages> sides;
     std::deque<Averages> diffusivities;  ///< by material; it may be empty

@@ -72,6 +72,19 @@ void Transport::compile(u32 species) {
   }
 }
 
+void Transport::find_points(u32 species, double time) {
+  Formulas& own = formulas_[species];
+  const System::FormulaAverages& averages = system_.averages[species];
+  std::vector points{averages.source.at(time)};
+  for (const Averages& side : averages.sides) points.push_back(side.at(time));
+  std::vector<AverageView> views(own.diffusivities.size());
+  for (std::size_t material = 0; material < averages.diffusivities.size(); ++material)
+    views.at(material) = points.emplace_back(averages.diffusivities[material].at(time))->view;
+  own.diffusivity_averages.assign(executor_, views);
+  executor_.wait();  // Kernels may still be reading the points that are about to be let go.
+  own.points = std::move(points);
+}
+
 void Transport::set_time(u32 species, double time) {
   Formulas& own = formulas_[species];
   if (own.time && (own.time == time || !own.uses_time)) return;
@@ -81,14 +94,8 @@ void Transport::set_time(u32 species, double time) {
   for (Program& program : own.diffusivities) program.set_uniforms(variables);
   for (Program& program : own.sides) program.set_uniforms(variables);
   if (own.source) own.source->set_uniforms(variables);
-  const System::FormulaAverages& averages = system_.averages[species];
-  own.points = {averages.source.at(time)};
-  for (const Averages& side : averages.sides) own.points.push_back(side.at(time));
-  std::vector<AverageView> views(own.diffusivities.size());
-  for (std::size_t material = 0; material < averages.diffusivities.size(); ++material)
-    views.at(material) = own.points.emplace_back(averages.diffusivities[material].at(time))->view;
+  if (own.points.empty() || system_.averages[species].have_moving_features) find_points(species, time);
   if (diffusivity_changes && system_.closures[species] != nullptr) {
-    own.diffusivity_averages.assign(executor_, views);
     own.fault = executor_.reduce(
         one_member, system_.cells(),
         EvaluateBaseDiffusivity{system_.mesh.view(), system_.closures[species]->view(),

@@ -84,6 +84,7 @@ class Transport {
   };
 
   void compile(u32 species);
+  void find_points(u32 species, double time);
   void set_time(u32 species, double time);
   template <FaceKind Kind>
   [[nodiscard]] FaceLaw<Kind> law(u32 species) const;

@@ -2,9 +2,11 @@
 
 import math
 
+import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
 Colour = tuple[float, float, float, float]
 
@@ -16,13 +18,32 @@ def panels(count: int, most_columns: int = 3) -> tuple[Figure, list[Axes]]:
     return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
 
 
+def whole_error(data: xr.Dataset, name: str) -> NDArray[np.float64] | None:
+    """The sampling and the grid error in quadrature; None without a grid error."""
+    if f"{name}_grid_error" not in data:
+        return None
+    whole: NDArray[np.float64] = np.hypot(
+        data[f"{name}_error"].values, data[f"{name}_grid_error"].values
+    )
+    return np.where(np.isfinite(whole), whole, np.nan)
+
+
 def band(
     axes: Axes, data: xr.Dataset, x: str, y: str, colour: Colour | None = None, name: str = ""
 ) -> None:
-    """A line within a band of one standard error."""
-    value, error = data[y].values, data[f"{y}_error"].values
+    """A line within a band of one standard error, and a paler one that adds the grid error."""
+    value = data[y].values
     marker = "o" if value.size == 1 else ""
     (line,) = axes.plot(data[x].values, value, color=colour, marker=marker, label=name)
-    axes.fill_between(
-        data[x].values, value - error, value + error, color=line.get_color(), alpha=0.3, linewidth=0
-    )
+    for error, opacity in ((data[f"{y}_error"].values, 0.35), (whole_error(data, y), 0.15)):
+        if error is not None:
+            low, high = value - error, value + error
+            axes.fill_between(
+                data[x].values, low, high, color=line.get_color(), alpha=opacity, linewidth=0
+            )
+
+
+def describe_bands(data: xr.Dataset) -> str:
+    if "concentration_grid_error" in data:
+        return "± sampling error (dark), with grid error (pale)"
+    return "± one standard error"

@@ -9,7 +9,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fluxwalk_plot.canvas import band, panels
+from fluxwalk_plot.canvas import band, describe_bands, panels
 from fluxwalk_plot.data import Run, label
 
 SIDES = [f"{axis}_{end}" for axis in "xyz" for end in ("min", "max")]
@@ -34,7 +34,7 @@ def draw_profiles(fields: xr.Dataset, axes: Axes) -> None:
         colour = matplotlib.colormaps["viridis"](0.85 * (last - index) / max(last, 1))
         band(axes, frame, "x", "concentration", colour, when(frame))
     axes.set(xlabel=axis_label(fields, "x"), ylabel=label(fields["concentration"]))
-    axes.set_title("profiles, ± one standard error")
+    axes.set_title(f"profiles\n{describe_bands(fields)}")
     axes.legend(fontsize="small")
 
 
@@ -66,7 +66,7 @@ def draw_flows(fields: xr.Dataset, sides: list[str], axes: Axes) -> None:
     for side in sides:
         band(axes, later, "time", f"inflow_{side}", name=side)
     axes.set(xlabel=label(fields["time"]), ylabel=label(fields["inflow_x_min"], "inflow"))
-    axes.set_title("flows through the sides")
+    axes.set_title(f"flows through the sides\n{describe_bands(fields)}")
     axes.legend(fontsize="small")
 
 
@@ -95,12 +95,16 @@ def draw_run(run: Run) -> Figure:
     fields = run.fields
     last = fields.isel(time=-1)
     drawings: list[Callable[[Axes], None]]
+    errors = [
+        name
+        for name in ("concentration_error", "concentration_grid_error")
+        if name in last and np.isfinite(last[name].values).all()
+    ]
     if "z" in fields.dims:
         drawings = [partial(draw_map, last, "concentration", axis) for axis in "zyx"]
-        drawings.append(partial(draw_map, last, "concentration_error", "z"))
+        drawings += [partial(draw_map, last, name, "z") for name in errors]
     elif "y" in fields.dims:
-        names = ("concentration", "concentration_error")
-        drawings = [partial(draw_map, last, name, None) for name in names]
+        drawings = [partial(draw_map, last, name, None) for name in ("concentration", *errors)]
     else:
         drawings = [partial(draw_profiles, fields)]
     sides = [side for side in SIDES if fields[f"inflow_{side}"].values.any()]

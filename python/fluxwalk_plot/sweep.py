@@ -5,7 +5,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fluxwalk_plot.canvas import panels
+from fluxwalk_plot.canvas import panels, whole_error
 from fluxwalk_plot.data import InputError, label
 from fluxwalk_plot.run import SIDES
 
@@ -28,8 +28,12 @@ def draw_quantity(table: xr.Dataset, key: str, others: list[str], name: str, axe
     numeric = np.issubdtype(x.dtype, np.number)
     for title, rows in lines.items():
         line = table.isel(point=rows).sortby(key) if numeric else table.isel(point=rows)
-        error = line[f"{name}_error"].values if f"{name}_error" in line else None
-        axes.errorbar(line[key].values, line[name].values, error, fmt=".-", capsize=2, label=title)
+        measured = "stop_time" if name == "time" else name
+        error = line[f"{measured}_error"].values if f"{measured}_error" in line else None
+        points = line[key].values, line[name].values
+        colour = axes.errorbar(*points, error, fmt=".-", capsize=2, label=title)[0].get_color()
+        if (whole := whole_error(line, measured)) is not None:
+            axes.errorbar(*points, whole, fmt="none", ecolor=colour, elinewidth=5, alpha=0.25)
     if numeric and 0 < 30 * x.min() < x.max():
         axes.set_xscale("log")
         axes.xaxis.set_major_formatter("{x:g}")
@@ -49,6 +53,8 @@ def draw_sweep(table: xr.Dataset) -> Figure:
     figure, all_axes = panels(len(names))
     for name, axes in zip(names, all_axes, strict=True):
         draw_quantity(complete, key, [other for other in keys if other != key], name, axes)
+    if "amount_grid_error" in table:
+        figure.suptitle("± sampling error (capped), with grid error (pale)", fontsize="medium")
     if failed := table.sizes["point"] - complete.sizes["point"]:
         figure.supxlabel(f"failed and not shown: {failed} of {table.sizes['point']} points")
     return figure

@@ -27,14 +27,23 @@ class LatticeGas : public Model {
   /// These are rough figures from measured runs.
   [[nodiscard]] Cost cost(const Sampling& sampling) const override {
     constexpr double steps_at_unit_tolerance = 2000;
+    constexpr double steps_per_trapping = 150;
+    constexpr double steps_per_pocket_in_2d = 3e7;
+    constexpr double steps_per_pocket_in_3d = 4e5;
+    constexpr double slowest_pocket = 100;
     constexpr double fewest_steps = 1e7;
     constexpr double usual_nodes = 12;
     constexpr double deep_trapping = 100;
     const double trapping = 1 + gas.trap_fraction * std::exp(gas.trap_depth);
-    const double wanted =
-        steps_at_unit_tolerance * trapping / (sampling.tolerance * sampling.tolerance);
+    // Dense traps enclose pockets, whose memory is long. In 3D a particle finds a way round.
+    const double pockets = (gas.dimensions == 2 ? steps_per_pocket_in_2d : steps_per_pocket_in_3d) *
+                           std::pow(gas.trap_fraction, 4) * std::min(std::expm1(gas.trap_depth), slowest_pocket);
+    const double wanted = (steps_at_unit_tolerance + steps_per_trapping * trapping + pockets) /
+                          (sampling.tolerance * sampling.tolerance);
     Cost cost{std::max(fewest_steps, std::min(wanted, sampling.max_steps)), usual_nodes};
-    if (trapping > deep_trapping) {
+    if (pockets > steps_per_trapping * std::max(trapping, strongest_trapping)) {
+      cost.reason = "traps this dense enclose pockets, and a box must outlast their long memory";
+    } else if (trapping > deep_trapping) {
       cost.reason = fmt::format(
           "these traps slow a particle {:.0f} times, and a box must follow it for that much longer",
           trapping);

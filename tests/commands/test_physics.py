@@ -63,12 +63,11 @@ def test_a_round_catalyst(fw, grid, uptake):
 
 
 @pytest.mark.parametrize("scheme", ["implicit", "explicit"])
-def test_steps_land_on_breaks(fw, scheme):
+def test_steps_land_on_jumps_with_or_without_breaks(fw, scheme):
     pulse = ("boundary.x_min.flux=(t > 0.021) * (t < 0.0213)", f"time.scheme={scheme}", *TABULATED)
-    result = fw.slab(*pulse, "time.breaks=[0.0213, 0.021]")
-    assert result["amount"][-1] == approx(0.0003, rel=1e-9)
-    assert "warning" not in result["attrs"]["stderr"]
-    assert "jumps at t = 0.021," in fw.slab(*pulse)["attrs"]["stderr"]
+    for breaks in ([0.0213, 0.021], [0.05]):
+        result = fw.slab(*pulse, f"time.breaks={breaks}")
+        assert result["amount"][-1] == approx(0.0003, rel=1e-9)
 
 
 def test_a_source_that_varies_in_time(fw):

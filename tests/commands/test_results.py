@@ -25,7 +25,7 @@ GRIDS = {
 
 def marked(fw, dimensions):
     """One cell, at x = 3.5, y = 1 and z = 4.5, starts full."""
-    marker = "*".join(["(abs(x-3.5)<0.1)", "(y<2)", "(abs(z-4.5)<0.1)"][:dimensions])
+    marker = "*".join(["(abs(x-3.5)<0.5)", "(y<2)", "(abs(z-4.5)<1.5)"][:dimensions])
     settings = (GRIDS[dimensions], f"initial.concentration={marker}", "boundary.x_max.value=0")
     return fw.slab(*settings, "time.frames=2", UNITS, *TABULATED)
 
@@ -70,6 +70,7 @@ def test_vtk_reads_a_time_series_with_the_marker_in_its_place(fw, dimensions):
         image = reader.GetOutputDataObject(0)
         values = vtk_to_numpy(image.GetCellData().GetArray("concentration"))
         assert (values == result["concentration"][frame].ravel()).all()
+        assert image.GetCellData().HasArray("concentration_grid_error")
         bounds = image.GetCell(int(values.argmax())).GetBounds()
         assert bounds[: 2 * dimensions] == (3, 4, 0, 2, 3, 6)[: 2 * dimensions]
 
@@ -78,10 +79,11 @@ def test_export_keeps_every_digit(fw):
     result = marked(fw, 3)
     fw("export", "out.h5", "-o", "cells.csv")
     table = np.genfromtxt("cells.csv", delimiter=",", names=True)
-    for name in ("concentration", "concentration_error"):
+    for name in ("concentration", "concentration_error", "concentration_grid_error"):
         assert (table[name] == result[name].ravel()).all()
     assert list(table[table["concentration"] == 1][["time", "x", "y", "z"]][0]) == [0, 3.5, 1, 4.5]
     rows = list(csv.DictReader(io.StringIO(fw("export", "out.h5", "--series").stdout)))
+    assert list(rows[0])[:3] == ["time", "amount", "amount_error"] and "amount_grid_error" in rows[0]
     for name in rows[0]:
         assert [float(row[name]) for row in rows] == list(result[name])
     for precious in ("out.h5", "case.toml"):
@@ -100,7 +102,7 @@ def test_figures_carry_the_units_as_text(fw, dimensions):
     marked(fw, dimensions)
     plot(fw, "out.h5", "-o", "out.svg")
     picture = Path("out.svg").read_text()
-    for text in ("x [µm]", "concentration [$mol/m^3$]", "x_max", "measured diffusivity"):
+    for text in ("x [µm]", "concentration [$mol/m^3$]", "x_max", "measured diffusivity", "grid error"):
         assert text in picture
 
 

@@ -55,7 +55,8 @@ Numbers lattice_gas(Engine& engine) {
                                             .run(engine, boxes, std::array{gas.interaction})) {
       numbers.insert(numbers.end(), tally.sites.begin(), tally.sites.end());
       numbers.insert(numbers.end(),
-                     {tally.bias_squares, tally.window_squares, tally.window_products});
+                     tally.window_products.begin(), tally.window_products.end());
+      numbers.push_back(tally.bias_squares);
     }
   }
   return numbers;

@@ -219,7 +219,7 @@ TEST(FormulaTree, BoundsHoldEveryValue) {
     const double width = std::pow(10, writer.uniform(-4, 1));
     std::array<Range, 3> box;
     for (std::size_t i = 0; i < 3; ++i) box[i] = {corner[i], corner[i] + width};
-    const auto [values, maybe_nan] = bounds(formula, box);
+    const auto [values, maybe_nan, varies, breaks, jumps] = bounds(formula, box);
     narrow += values.width() > 0 && values.width() < 100 * width ? 1 : 0;
     for (int point = 0; point < 30; ++point) {
       Place place{};

@@ -78,7 +78,8 @@ TEST(CoefficientTable, RefinesWhereDeepTrapsFillAndNowhereElse) {
                   "gas")},
       input);
   const auto sampler = setup.walkers[0]->kind->make_sampler(std::array{setup.walkers[0].get()});
-  CoefficientTable table(*engine, *sampler, {}, {});
+  const Sampling sampling;
+  CoefficientTable table(*engine, *sampler, sampling, {});
   EXPECT_TRUE(table.cover({0, 0.05}));
   EXPECT_FALSE(table.cover({0, 0.05}));
   const std::vector<double> between{0.001, 0.0045, 0.009, 0.013, 0.021, 0.04};
@@ -88,9 +89,9 @@ TEST(CoefficientTable, RefinesWhereDeepTrapsFillAndNowhereElse) {
                 0.025)
         << between[i];
   }
-  EXPECT_EQ(std::count_if(table.nodes().begin(), table.nodes().end(),
+  EXPECT_LE(std::count_if(table.nodes().begin(), table.nodes().end(),
                           [](const auto& node) { return node.occupancy > 0.12; }),
-            8);
+            2);
 }
 
 }  // namespace
