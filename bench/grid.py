@@ -122,6 +122,28 @@ class Benchmarks:
         for name in ("contrast", "thin-cells", "steep-diffusivity"):
             self.compare(name, HERE / f"{name}.toml")
 
+    def estimate(self) -> None:
+        """What the grid errors add to the time of a run with default settings."""
+        cases: dict[str, tuple[Path, tuple[str, ...]]] = {
+            path.stem: (path, ())
+            for path in sorted(EXAMPLES.glob("*.toml"))
+            if "[grid]" in path.read_text()
+        }
+        cases["cube, 64^3"] = CUBE, (grid(64),)
+        cases["cube in time, 32^3"] = CUBE, (grid(32), "time={end=0.05,frames=2}")
+        cases["steep diffusivity"] = HERE / "steep-diffusivity.toml", ()
+        if "cpu" not in self.options and not self.own.json("doctor")["cuda_problem"]:
+            cases["cube, 128^3"] = CUBE, ()
+            cases["cube, 256^3"] = CUBE, (grid(256),)
+            cases["cube in time, 64^3"] = CUBE, (grid(64), "time={end=0.05,frames=2}")
+            cases["sheet, 512^2"] = SHEET, ()
+        for label, (case, settings) in cases.items():
+            full, bare = (
+                self.own.median(3, case, *settings, f"accuracy.estimate={flag}", options=self.options)
+                for flag in ("true", "false")
+            )
+            print(f"{label}: {full} with, {bare} without: {full.seconds / bare.seconds - 1:+.0%}", flush=True)
+
     def threads(self) -> None:
         cores = len(os.sched_getaffinity(0))
         for threads in (count for count in (1, 2, 5, 8, 16) if count <= cores):
@@ -192,6 +214,7 @@ class Benchmarks:
 
 def main() -> None:
     names = ["cube", "large", "sheet", "small", "scaling", "hard", "threads", "memory", "pyamg"]
+    names.append("estimate")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="+", choices=names)
     parser.add_argument("--against", type=Path, help="another build, to run beside this one")
