@@ -139,10 +139,15 @@ class Benchmarks:
             cases["sheet, 512^2"] = SHEET, ()
         for label, (case, settings) in cases.items():
             full, bare = (
-                self.own.median(3, case, *settings, f"accuracy.estimate={flag}", options=self.options)
+                self.own.median(
+                    3, case, *settings, f"accuracy.estimate={flag}", options=self.options
+                )
                 for flag in ("true", "false")
             )
-            print(f"{label}: {full} with, {bare} without: {full.seconds / bare.seconds - 1:+.0%}", flush=True)
+            print(
+                f"{label}: {full} with, {bare} without: {full.seconds / bare.seconds - 1:+.0%}",
+                flush=True,
+            )
 
     def threads(self) -> None:
         cores = len(os.sched_getaffinity(0))

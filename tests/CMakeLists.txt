@@ -9,6 +9,7 @@ set(FLUXWALK_TEST_PYTHON ${PROJECT_BINARY_DIR}/venv/bin/python CACHE FILEPATH
 add_executable(fluxwalk_tests)
 fluxwalk_sources(fluxwalk_tests GROUP walkers
   kernels/conformance_test.cpp
+  kernels/formula_structure_test.cpp
   kernels/free_test.cpp
   kernels/lattice_gas_test.cpp
   kernels/porous_test.cpp

@@ -25,9 +25,9 @@ class GasBoxes {
 
   /// Runs one round. A box's `bath` is an index into `potentials`. `done` hears, on any thread, the
   /// `steps_of` each box that has finished.
-  std::vector<Tally> run(Engine& engine, std::span<const Box> boxes,
-                         std::span<const double> potentials,
-                         const std::function<void(double)>& done = [](double /*steps*/) {}) const;
+  std::vector<Tally> run(
+      Engine& engine, std::span<const Box> boxes, std::span<const double> potentials,
+      const std::function<void(double)>& done = [](double /*steps*/) {}) const;
 
   [[nodiscard]] double sites() const { return 32.0 * classes() * settings_.words; }
 

@@ -28,9 +28,10 @@ constexpr double most_window_growth = 8;
 /// is added, and counted as an error too.
 double unseen_share(const Gas& gas) { return gas.dimensions == 2 ? 0.375 : 0.195; }
 
-/// Among traps a lone hole's hops are correlated, so the memory stays as the lattice fills. Meetings
-/// of holes change it by less than this many times their share of the sites, and by e^|interaction|
-/// more if they attract. Where that is below this share of the tolerance, holes count as lone ones.
+/// Among traps a lone hole's hops are correlated, so the memory stays as the lattice fills.
+/// Meetings of holes change it by less than this many times their share of the sites, and by
+/// e^|interaction| more if they attract. Where that is below this share of the tolerance, holes
+/// count as lone ones.
 constexpr double change_per_hole_share = 3;
 constexpr double change_per_tolerance = 0.4;
 

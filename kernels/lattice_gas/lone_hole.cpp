@@ -15,7 +15,8 @@ constexpr double bias_per_tolerance = 0.2;
 constexpr double error_per_tolerance = 0.5;
 
 /// The conductance is the least dissipation of any potential, so its error is of the second order
-/// in the residual. This share, times a trap's rate, leaves room for clusters that only traps connect.
+/// in the residual. This share, times a trap's rate, leaves room for clusters that only traps
+/// connect.
 constexpr double residual_per_dissipation = 1e-7;
 
 /// A periodic lattice with a unit field along x.
@@ -36,7 +37,8 @@ class Network {
       for (std::size_t site = 0; site < sites; ++site) {
         const bool wraps = site / stride % side == side - 1;
         const std::size_t next = wraps ? site - (side - 1) * stride : site + stride;
-        links_.push_back({static_cast<u32>(site), static_cast<u32>(next), rates[site] * rates[next]});
+        links_.push_back(
+            {static_cast<u32>(site), static_cast<u32>(next), rates[site] * rates[next]});
         diagonal_[site] += links_.back().conductance;
         diagonal_[next] += links_.back().conductance;
       }
@@ -94,7 +96,9 @@ class Network {
 }  // namespace
 
 Measurement share_kept_by_lone_hole(Engine& engine, const Gas& gas, const Sampling& sampling) {
-  const auto sites_of = [&](std::size_t side) { return gas.dimensions == 2 ? side * side : side * side * side; };
+  const auto sites_of = [&](std::size_t side) {
+    return gas.dimensions == 2 ? side * side : side * side * side;
+  };
   std::size_t side = 4;
   while (sites_of(side) < fewest_sites) side *= 2;
   const std::size_t batch = (31 / sampling.replicas + 1) * std::size_t{sampling.replicas};
@@ -122,9 +126,11 @@ Measurement share_kept_by_lone_hole(Engine& engine, const Gas& gas, const Sampli
     } else if (relative_error <= std::max(error_per_tolerance * sampling.tolerance, bias) ||
                all.count() >= most_networks) {
       const double error = all.mean() * std::hypot(relative_error, bias);
-      Measurement kept{{all.mean(), all.mean()}, {error, error}, error <= sampling.tolerance * all.mean()};
+      Measurement kept{
+          {all.mean(), all.mean()}, {error, error}, error <= sampling.tolerance * all.mean()};
       kept.bias = bias;
-      for (const Spread& replica : replicas) kept.replicas.push_back({replica.mean(), replica.mean()});
+      for (const Spread& replica : replicas)
+        kept.replicas.push_back({replica.mean(), replica.mean()});
       return kept;
     }
   }

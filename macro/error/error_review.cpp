@@ -145,7 +145,8 @@ std::vector<std::string> ErrorReview::warnings() const {
         share > 1 ? "more than" : fmt::format("{:.{}f}% of", 100 * share, share < 0.1 ? 1 : 0),
         count > 1 ? fmt::format(" (and above 1% for {} more)", count - 1) : "",
         std::array{"the cells", "the time steps", "the table of coefficients"}[cause],
-        share > unresolved_share ? ". It is not resolved, so its true error may be larger still" : "",
+        share > unresolved_share ? ". It is not resolved, so its true error may be larger still"
+                                 : "",
         remedy_for(static_cast<ErrorCause>(cause))));
   }
   return texts;

@@ -14,8 +14,8 @@ constexpr double factor_of_doubling_at_first_order = 1.3;
 /// Beyond this Peclet number of a cell, the fitted flux is closer to the first order.
 constexpr double peclet_of_first_order = 2;
 
-/// The chance part of a staircase's error falls faster with the cells' width than the rest, and on a
-/// grid of more cells it no longer repays a solution of its own.
+/// The chance part of a staircase's error falls faster with the cells' width than the rest, and on
+/// a grid of more cells it no longer repays a solution of its own.
 constexpr std::size_t most_cells_to_restore = 1 << 17;
 
 constexpr double most_inflation = 5;
@@ -56,8 +56,8 @@ struct PlannedComparison {
   double factor;
 };
 
-/// Steps are halved, and a table is read again, on the coarse grid if there is one. Their errors are
-/// the same there, and cost less to find.
+/// Steps are halved, and a table is read again, on the coarse grid if there is one. Their errors
+/// are the same there, and cost less to find.
 std::vector<PlannedComparison> plan_comparisons(
     const Problem& problem, const std::vector<std::vector<Material>>& materials,
     std::span<const std::span<const u8>> cell_materials) {

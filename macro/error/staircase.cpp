@@ -53,8 +53,9 @@ void restore_volumes(const Grid& grid, std::span<const Field> regions, std::vect
     for (std::size_t sample = 0; sample < samples; ++sample, ++count) {
       Point point{};
       for (std::size_t axis = 0; axis < grid.dimensions; ++axis) {
-        point[axis] = grid.face(axis, index[axis]) +
-                      std::fmod(0.5 + count * sequence_steps[axis], 1) * grid.width(axis, index[axis]);
+        point[axis] =
+            grid.face(axis, index[axis]) +
+            std::fmod(0.5 + count * sequence_steps[axis], 1) * grid.width(axis, index[axis]);
       }
       shares[material_at(regions, point)] += 1 / static_cast<double>(samples);
     }

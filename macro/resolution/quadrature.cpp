@@ -27,10 +27,13 @@ double axes_of(const Formula& formula) {
   return std::max(1, formula.uses(0) + formula.uses(1) + formula.uses(2));
 }
 
-SubdivisionGoal goal_of(const Formula& formula, Averaging::Cells cells, bool locally, std::size_t budget) {
-  // With a bend of 0.05 along each axis, two Gauss points are right to about 4e-5. With 0.005, three are to 1e-10.
+SubdivisionGoal goal_of(const Formula& formula, Averaging::Cells cells, bool locally,
+                        std::size_t budget) {
+  // With a bend of 0.05 along each axis, two Gauss points are right to about 4e-5. With 0.005,
+  // three are to 1e-10.
   if (cells == Averaging::Cells::exactly) return {budget, 0.005, 1e-12, locally};
-  return {budget, cells == Averaging::Cells::rough ? 0.25 : 0.05 * axes_of(formula), 1e-10, locally};
+  return {budget, cells == Averaging::Cells::rough ? 0.25 : 0.05 * axes_of(formula), 1e-10,
+          locally};
 }
 
 /// A point of a rule along one axis.
@@ -190,10 +193,10 @@ Quadrature make_quadrature(const Averaging& averaging, const Grid& grid, double 
   const Formula profile = substituted(averaging.profile, variable::time, time);
   Quadrature result;
   if (!averaging.is_used() || profile.is_constant()) return result;
-  const std::size_t budget =
-      averaging.moves() ? most_cuts_while_moving : most_cuts;
-  const std::vector<Patch> patches = subdivide(
-      profile, box_of(grid), &grid, goal_of(profile, averaging.cells, averaging.is_diffusivity, budget));
+  const std::size_t budget = averaging.moves() ? most_cuts_while_moving : most_cuts;
+  const std::vector<Patch> patches =
+      subdivide(profile, box_of(grid), &grid,
+                goal_of(profile, averaging.cells, averaging.is_diffusivity, budget));
 
   const PointLayout layout{profile, grid, averaging.cells == Cells::exactly ? 3U : 2U,
                            averaging.is_diffusivity};
@@ -227,7 +230,8 @@ CentreError error_of_centres(const Formula& formula, const Grid& grid, const Box
   const double axes = axes_of(formula);
   const PointLayout layout{formula, grid, 2, false,
                            std::round(std::pow(cells_in_sample, 1 / axes))};
-  const SubdivisionGoal goal = goal_of(formula, Averaging::Cells::all, false, most_cuts / 2 / share);
+  const SubdivisionGoal goal =
+      goal_of(formula, Averaging::Cells::all, false, most_cuts / 2 / share);
   CentreError total;
   for (const Patch& patch : subdivide(formula, within, &grid, goal)) {
     layout.for_each_point(patch, [&](const Index& cell, const Point& position, double weight) {

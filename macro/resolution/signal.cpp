@@ -20,9 +20,9 @@ constexpr int most_cuts_in_time = 400;
 constexpr int most_cuts_in_place = 80;
 constexpr SubdivisionGoal survey_goal{.budget = 1500, .gentle = 0.05, .negligible = 1e-3};
 
-/// Bounds are loose where a formula's terms cancel, and then shrink with every cut. Those of a hidden
-/// pulse stay at its height. So after this many cuts, the search leaves alone whatever has shrunk
-/// below this share of the bound that it was cut from, unless it still dwarfs the signal.
+/// Bounds are loose where a formula's terms cancel, and then shrink with every cut. Those of a
+/// hidden pulse stay at its height. So after this many cuts, the search leaves alone whatever has
+/// shrunk below this share of the bound that it was cut from, unless it still dwarfs the signal.
 constexpr int cuts_everywhere = 12;
 constexpr double share_that_persists = 0.7;
 constexpr double dwarfing_factor = 4;
@@ -136,7 +136,8 @@ std::optional<BoxPoint> Signal::stray_at_place(const Range& span, BoxPoint place
                                bounds(slope_, box).values.width() * stretch.times.width() / 4;
       if (by_slopes >= 0) stretch.bound = std::min(stretch.bound, by_slopes);
     }
-    if (stretch.bound > allowed && is_worth_a_look(stretch.bound, parent_bound, size, cut)) open.push(stretch);
+    if (stretch.bound > allowed && is_worth_a_look(stretch.bound, parent_bound, size, cut))
+      open.push(stretch);
   };
   consider({span, 0, 0}, 0);
   for (; cut < most_cuts_in_time && !open.empty(); ++cut) {
@@ -177,7 +178,8 @@ std::optional<BoxPoint> Signal::stray_anywhere(const Range& span, double accurac
     double bound = values.values.width();
     if (values.jumps == 0)
       bound = std::fmin(bound, bounds(slope_, box).values.width() * span.width() / 4);
-    if (bound > accuracy * variation_ && is_worth_a_look(bound, parent_bound, variation_, cut)) open.push({box, bound});
+    if (bound > accuracy * variation_ && is_worth_a_look(bound, parent_bound, variation_, cut))
+      open.push({box, bound});
   };
   Box all = whole_;
   all[variable::time] = span;

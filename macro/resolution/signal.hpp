@@ -12,8 +12,8 @@ namespace fluxwalk {
 /// has a value at which nothing is likely to vanish.
 Formula of_box_variables(const Field& field);
 
-/// Formulas are examined at these shares of a typical concentration. The last two are unlikely to be
-/// where anything vanishes.
+/// Formulas are examined at these shares of a typical concentration. The last two are unlikely to
+/// be where anything vanishes.
 inline constexpr std::array shares_of_concentration{0.0, 0.382, 0.927};
 
 class Signal {
@@ -25,7 +25,8 @@ class Signal {
     std::optional<double> break_time{};
   };
 
-  /// The `part` uses place and time alone. `whole` has their ranges in the run, and `cell` the widths of a cell.
+  /// The `part` uses place and time alone. `whole` has their ranges in the run, and `cell` the
+  /// widths of a cell.
   Signal(Formula part, std::string name, const Box& whole, const Point& cell);
 
   /// Searches the span for a moment that is more than `accuracy` times the signal's size from that

@@ -155,7 +155,8 @@ void Solver::solve_steady() {
       unique = settle_all(has_settled);
       break;
     } catch (const StepFailure& failure) {
-      if (!has_settled || (failure.kind == StepFailure::Kind::solver && !system_.sources_can_feed_back))
+      if (!has_settled ||
+          (failure.kind == StepFailure::Kind::solver && !system_.sources_can_feed_back))
         throw;
       if (sharpenings == most_sharpenings) {
         throw StepFailure(

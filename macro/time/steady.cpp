@@ -74,9 +74,9 @@ struct Search {
   int effort = 0;
   int failures = 0;
   int unbalanced_steps = 0;
-  double leftover = 0;         ///< a gain per time that only rounding and averaging have caused
+  double leftover = 0;            ///< a gain per time that only rounding and averaging have caused
   double last_change = infinity;  ///< over the peak, in the last full step
-  double step = 0;             ///< the last that was tried
+  double step = 0;                ///< the last that was tried
   bool outlasts_step = false;  ///< A pile would take so much longer that its change did not show.
 };
 
@@ -398,7 +398,9 @@ SteadyState settle_others(const System& system, WorkspacePool& pool, RowArray& s
 }
 
 bool any_other_settles(const System& system, WorkspacePool& pool, RowArray& solutions) {
-  return settle(system, pool, solutions, 1, system.problem.solutions(), {.forgives = true}).visited[0].most >= 0;
+  return settle(system, pool, solutions, 1, system.problem.solutions(), {.forgives = true})
+             .visited[0]
+             .most >= 0;
 }
 
 }  // namespace fluxwalk

@@ -54,13 +54,15 @@ bool sources_can_feed_back(const Problem& problem) {
 
 System::FormulaAverages::FormulaAverages(const Executor& executor, const Grid& grid,
                                          const Species& species)
-    : have_moving_features(species.averaging.source.moves()), source(executor, grid, species.averaging.source) {
+    : have_moving_features(species.averaging.source.moves()),
+      source(executor, grid, species.averaging.source) {
   const auto add = [&](std::deque<Averages>& all, const Averaging& averaging) {
     all.emplace_back(executor, grid, averaging);
     have_moving_features |= averaging.moves();
   };
   for (const Averaging& side : species.averaging.sides) add(sides, side);
-  for (const Averaging& diffusivity : species.averaging.diffusivities) add(diffusivities, diffusivity);
+  for (const Averaging& diffusivity : species.averaging.diffusivities)
+    add(diffusivities, diffusivity);
 }
 
 System::System(const Executor& own_executor, const Problem& own_problem, const Mesh& own_mesh,

@@ -94,7 +94,8 @@ void Transport::set_time(u32 species, double time) {
   for (Program& program : own.diffusivities) program.set_uniforms(variables);
   for (Program& program : own.sides) program.set_uniforms(variables);
   if (own.source) own.source->set_uniforms(variables);
-  if (own.points.empty() || system_.averages[species].have_moving_features) find_points(species, time);
+  if (own.points.empty() || system_.averages[species].have_moving_features)
+    find_points(species, time);
   if (diffusivity_changes && system_.closures[species] != nullptr) {
     own.fault = executor_.reduce(
         one_member, system_.cells(),

@@ -37,7 +37,8 @@ class LatticeGas : public Model {
     const double trapping = 1 + gas.trap_fraction * std::exp(gas.trap_depth);
     // Dense traps enclose pockets, whose memory is long. In 3D a particle finds a way round.
     const double pockets = (gas.dimensions == 2 ? steps_per_pocket_in_2d : steps_per_pocket_in_3d) *
-                           std::pow(gas.trap_fraction, 4) * std::min(std::expm1(gas.trap_depth), slowest_pocket);
+                           std::pow(gas.trap_fraction, 4) *
+                           std::min(std::expm1(gas.trap_depth), slowest_pocket);
     const double wanted = (steps_at_unit_tolerance + steps_per_trapping * trapping + pockets) /
                           (sampling.tolerance * sampling.tolerance);
     Cost cost{std::max(fewest_steps, std::min(wanted, sampling.max_steps)), usual_nodes};

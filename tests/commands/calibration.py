@@ -72,7 +72,9 @@ def smooth():
     wave = "1+exp(-5*x)*sin(50*t-5*x)"
     for cells in (13, 120):
         settings = (grid(cells), "time.end=0.3", f"initial.concentration={wave}", held(wave, wave))
-        yield Problem("smooth", settings, "concentration", lambda x: 1 + exp(-5 * x) * sin(15 - 5 * x))
+        yield Problem(
+            "smooth", settings, "concentration", lambda x: 1 + exp(-5 * x) * sin(15 - 5 * x)
+        )
 
     sides = "boundary={x='periodic',y_min={value='1+sin(2*pi*x)'},y_max={value=1}}"
     for cells in ((11, 9), (65, 47), (90, 7)):
@@ -106,13 +108,17 @@ def round_bodies():
         yield Problem("round", (grid(cells, geometry="spherical"), *pellet), "inflow_x_max", uptake)
     rod = "boundary={x_max={value=0},y_min={value=0},y_max={value=0}}"
     odd = 2 * MODES - 1.0
-    outflow = np.sum(32 / (pi * odd**2) * special.i1e(pi * odd) / special.i0e(pi * odd) / (2 * pi * odd))
+    outflow = np.sum(
+        32 / (pi * odd**2) * special.i1e(pi * odd) / special.i0e(pi * odd) / (2 * pi * odd)
+    )
     for cells in ((8, 9), (45, 50)):
         settings = (grid(*cells, geometry="cylindrical"), STEADY, rod, "source.rate=1")
         yield Problem("round", settings, "inflow_x_max", -outflow)
 
     # A sphere under a constant flux, until its surface reaches a level.
-    betas = np.array([optimize.brentq(lambda b: sin(b) - b * cos(b), pi * n, pi * (n + 0.5)) for n in MODES])
+    betas = np.array(
+        [optimize.brentq(lambda b: sin(b) - b * cos(b), pi * n, pi * (n + 0.5)) for n in MODES]
+    )
 
     def rise(t):
         return 3 * t + 0.2 - 2 * np.sum(exp(-(betas**2) * t) / betas**2)
@@ -126,7 +132,12 @@ def round_bodies():
 def fronts():
     early = ("boundary.x_min.value=1", "time.end=0.004")
     for cells in (15, 201):
-        yield Problem("fronts", (grid(cells), *early), "concentration", lambda x: special.erfc(x / sqrt(0.016)))
+        yield Problem(
+            "fronts",
+            (grid(cells), *early),
+            "concentration",
+            lambda x: special.erfc(x / sqrt(0.016)),
+        )
     yield Problem("fronts", (grid(8), *early), "entered_x_min", 2 * sqrt(0.004 / pi))
     yield Problem("fronts", (grid(33), *early, EXPLICIT), "inflow_x_min", 1 / sqrt(0.004 * pi))
     breakthrough = -1 - 2 * np.sum((-1.0) ** MODES * exp(-0.04 * (pi * MODES) ** 2))
@@ -142,12 +153,20 @@ def fronts():
     spreading = ("walkers.diffusivity=c", "initial.concentration=max(0,1-x^2/6)", "time.end=7")
     for cells in (17, 150):
         yield Problem(
-            "fronts", (grid(cells, length=6), *spreading), "concentration", lambda x: np.maximum(0, 1 - x**2 / 24) / 2
+            "fronts",
+            (grid(cells, length=6), *spreading),
+            "concentration",
+            lambda x: np.maximum(0, 1 - x**2 / 24) / 2,
         )
 
     # This wave of Fisher's equation is Ablowitz and Zeppetella's.
     wave = "1/(1+exp((x-10)/sqrt(6)-5*t/6))^2"
-    growth = ("source.rate=c*(1-c)", f"initial.concentration={wave}", held(wave, wave), "time.end=10")
+    growth = (
+        "source.rate=c*(1-c)",
+        f"initial.concentration={wave}",
+        held(wave, wave),
+        "time.end=10",
+    )
     for cells in (41, 300):
         yield Problem(
             "fronts",
@@ -207,7 +226,11 @@ def drift():
         ahead, behind = (x - 0.4) / sqrt(0.004), (x + 0.4) / sqrt(0.004)
         return (special.erfc(ahead) + exp(-(ahead**2)) * special.erfcx(behind)) / 2
 
-    column = ("walkers.velocity=[400]", "boundary={x_min={value=1},x_max='outflow'}", "time.end=0.001")
+    column = (
+        "walkers.velocity=[400]",
+        "boundary={x_min={value=1},x_max='outflow'}",
+        "time.end=0.001",
+    )
     for cells in (25, 301):
         yield Problem("drift", (grid(cells), *column), "concentration", front)
     made = (grid(13), STEADY, held(0, 0), "walkers.velocity=[30]", "source.rate=30")
@@ -237,7 +260,9 @@ def chain_diffusivity(c, interaction):
 
 def other_walkers():
     for top, interaction in ((0.06, 1), (0.9, 2), (0.7, -2)):
-        gas = f"walkers={{model='lattice-gas',dimensions=1,diffusivity=1,interaction={interaction}}}"
+        gas = (
+            f"walkers={{model='lattice-gas',dimensions=1,diffusivity=1,interaction={interaction}}}"
+        )
         flow = integrate.quad(chain_diffusivity, 0, top, args=(interaction,))[0]
         settings = (grid(11), STEADY, held(top, 0), gas, "sampling={replicas=16}")
         yield Problem("other walkers", settings, "inflow_x_min", flow)
@@ -271,7 +296,10 @@ def other_walkers():
         "sampling={replicas=16}",
     )
     yield Problem(
-        "other walkers", (grid(7), *analog), "concentration", lambda x: 1 + 0.8 * exp(-0.08 * pi**2) * cos(2 * pi * x)
+        "other walkers",
+        (grid(7), *analog),
+        "concentration",
+        lambda x: 1 + 0.8 * exp(-0.08 * pi**2) * cos(2 * pi * x),
     )
 
 

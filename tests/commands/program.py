@@ -83,7 +83,7 @@ class Program:
             capture_output=True,
             text=True,
             errors="replace",
-            timeout=int(os.environ.get("TT",3600)),
+            timeout=3600,
             **options,
         )
         assert done.returncode == status, done.stderr

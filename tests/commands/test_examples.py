@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from example_answers import permeation_with_traps, through_pages, two_layers
 from numpy import pi
 from program import EXAMPLES, assert_conserved
 from pytest import approx
@@ -13,6 +14,12 @@ def deviation(result, exact):
 
 def cosine(x, t):
     return 1 + 0.5 * np.exp(-(pi**2) * t) * np.cos(pi * x)
+
+
+def assert_within_errors(result, name, answers, allowance=0):
+    """In each frame after the first. `allowance` is a share of the answers' size."""
+    error = np.hypot(result[f"{name}_error"], result[f"{name}_grid_error"])[1:]
+    assert (abs(result[name][1:] - answers) <= 3 * error + allowance * abs(answers).max()).all()
 
 
 def test_every_example_is_tested():
@@ -115,12 +122,18 @@ def test_crowded_front(fw):
 
 @pytest.mark.unsanitized
 def test_separator(fw):
-    result = fw.example("separator", "time.end=200")
-    image = fw.json("tortuosity", EXAMPLES / "spheres.tif", "--phase", 0, "--axis", "z")
-    (row,) = image["results"]
-    resistance = 25e-6 / 2.5e-10 * (1 + 1 / row["relative_diffusivity"])
-    assert result["inflow_x_min"][-1] == approx(1000 / resistance, rel=0.04)
-    assert result["porosity"] == approx([row["connected_porosity"]] * 30 + [1] * 30)
+    diffusivity, porosity = through_pages(EXAMPLES / "spheres.tif")
+    assert (diffusivity, porosity) == approx((0.23623, 0.44854), abs=1e-5)
+    result = fw.example("separator", "sampling.tolerance=0.004", "sampling.replicas=16")
+    # The unit of time is layer^2 / liquid, and that of the flow 1000 * liquid / layer.
+    flows = 1e-2 * np.array(
+        [two_layers(t / 2.5, diffusivity, porosity) for t in result["time"][1:]]
+    )
+    assert flows[-1] == approx([1.9376e-3, 1.8349e-3], abs=1e-7)
+    assert_within_errors(result, "inflow_x_min", flows[:, 0])
+    assert_within_errors(result, "inflow_x_max", -flows[:, 1])
+    assert -result["inflow_x_max"][-1] == approx(flows[-1, 1], rel=0.01)
+    assert result["porosity"] == approx([porosity] * 30 + [1] * 30)
     assert_conserved(result)
 
 
@@ -136,10 +149,10 @@ def test_intercalation(fw):
 
 @pytest.mark.unsanitized
 def test_trapped_permeation(fw):
-    result = fw.example("trapped-permeation", "time.end=100")
-    curve = fw.json("flux", EXAMPLES / "trapped-permeation.toml", "--concentration", "0:2e27:21")[
-        "results"
-    ]
-    potential = np.trapezoid([row["diffusivity"] for row in curve], dx=1e26)
-    assert -result["inflow_x_max"][-1] == approx(potential / 1e-4, rel=0.02)
+    result = fw.example("trapped-permeation", "sampling.replicas=16")
+    # The unit of time is length^2 / diffusivity, and that of the flow sites * diffusivity / length.
+    outflow = 1e24 * permeation_with_traps(result["time"] / 10, 0.02, fraction=0.01, depth=6)
+    assert outflow[[8, 20]] == approx([7.151e21, 1.160e22], rel=1e-3)
+    assert_within_errors(result, "inflow_x_max", -outflow[1:], allowance=0.01)
+    assert -result["inflow_x_max"][-1] == approx(outflow[-1], rel=0.015)
     assert_conserved(result)

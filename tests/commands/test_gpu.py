@@ -1,7 +1,7 @@
 """The GPU gives the CPU's bits."""
 
 import pytest
-from program import BENCH, EXAMPLES, assert_same, load, sets
+from program import BENCH, EXAMPLES, STEADY, assert_same, load, sets
 from test_resume import CASES, interrupt
 
 pytestmark = pytest.mark.usefixtures("gpu")
@@ -43,3 +43,39 @@ def test_fields_move_between_back_ends_in_a_checkpoint(fw, first, second):
     interrupt(fw, [*words, "--backend", first], after=2)
     assert "resuming" in fw("run", *words, "-o", "out.h5", "--resume", "--backend", second).stderr
     assert_same(load("out.h5"), load("whole.h5"))
+
+
+SHEET = "grid={cells=[37,29],length=[1,1]}"
+FEATURES = {
+    "thin": (
+        SHEET,
+        "source.rate=(1-c)*exp(-((x-0.3)^2+(y-0.4)^2)/1e-5)*1e4*(t>0.013)",
+        "walkers.diffusivity=(1+c)*(abs(x-0.61)<1e-3 ? 0.01 : 1)",
+        "boundary.y_max={transfer='100*(abs(x-0.2)<0.004)',ambient=0.5}",
+        "time={end=0.02,frames=2,max_step=0.004}",
+    ),
+    "moving": ("source.rate=exp(-((x-0.2-5*t)/0.004)^2)", "walkers.diffusivity=1+9*(x<0.313)"),
+    "edge": ("source.rate=100*sqrt(1-c)", "boundary.x_min.value=0"),
+    "stop": (
+        SHEET,
+        "region=[{where='x^2+y^2<0.3',walkers={model='free',diffusivity=0.2,velocity=[-30,0]}}]",
+        "boundary.x_min.flux=1",
+        "time.stop=surface_x_min>0.5",
+    ),
+    "branches": (SHEET, STEADY, "source.rate=300*c*(1-c)*(c-0.3)", "initial.concentration=x"),
+    "balance": (SHEET, STEADY, "source.rate=x^2+y-5/6", "initial.concentration=1"),
+    "traps": (
+        "walkers={model='lattice-gas',diffusivity=1,velocity=20,traps={fraction=0.1,depth=3}}",
+        "boundary.x_min.value=1",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FEATURES)
+def test_averages_edges_and_grid_errors(fw, name):
+    settings = (*FEATURES[name], "sampling={replicas=4,tolerance=0.03}")
+    on_gpu = fw.slab(*settings, options=("--backend", "cuda", "--solver-backend", "cuda"))
+    on_cpu = fw.slab(*settings)
+    assert_same(on_gpu, on_cpu)
+    for error in ("stop_time_error", "stop_time_grid_error"):
+        assert on_gpu["attrs"].get(error) == on_cpu["attrs"].get(error)

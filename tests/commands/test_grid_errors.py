@@ -57,7 +57,10 @@ def test_the_stop_time_scatters_as_its_error_says(fw):
     ("settings", "key"),
     [
         (("grid.cells=5",), "raise grid.cells"),
-        (("grid.cells=200", "time={end=0.3,frames=1,tolerance=0.3,max_step=1}"), "lower time.tolerance"),
+        (
+            ("grid.cells=200", "time={end=0.3,frames=1,tolerance=0.3,max_step=1}"),
+            "lower time.tolerance",
+        ),
     ],
 )
 def test_a_warning_names_the_key(fw, settings, key):
@@ -67,7 +70,12 @@ def test_a_warning_names_the_key(fw, settings, key):
 
 def test_errors_are_infinite_if_a_finer_grid_cannot_follow(fw):
     """Four cells still hold matter at the side when eight have run empty there."""
-    settings = ("grid.cells=4", "initial.concentration=1", "boundary.x_max.flux=-5", "time.end=0.05")
+    settings = (
+        "grid.cells=4",
+        "initial.concentration=1",
+        "boundary.x_max.flux=-5",
+        "time.end=0.05",
+    )
     result = fw.slab(*settings)
     assert np.isfinite(result["amount_grid_error"][1]) and result["amount_grid_error"][-1] == np.inf
     assert "grid errors are infinite" in result["attrs"]["stderr"]

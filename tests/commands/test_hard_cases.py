@@ -106,7 +106,9 @@ def test_upwinding_is_warned_of_and_covered(fw):
 @pytest.mark.unsanitized
 def test_a_table_adds_no_bias(fw):
     runs = [solve(fw, "dilute-chain", f"sampling.seed={seed}") for seed in range(32)]
-    scores = [(run["inflow_x_min"][-1] - 0.0648613) / whole_error(run, "inflow_x_min") for run in runs]
+    scores = [
+        (run["inflow_x_min"][-1] - 0.0648613) / whole_error(run, "inflow_x_min") for run in runs
+    ]
     assert abs(np.mean(scores)) < 0.7 and 0.6 < np.std(scores) < 1.7
 
 

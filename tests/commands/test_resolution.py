@@ -48,7 +48,11 @@ def test_random_pulses_of_a_sink_a_transfer_and_a_diffusivity(fw, seed):
     assert fw.slab(*start, f"source.rate=-c*{pulse}")["amount"][-1] == approx(np.exp(-1), rel=0.005)
     mixed = fw.slab(*start, "walkers.diffusivity=1e14", f"boundary.x_max.transfer={pulse}")
     assert mixed["amount"][-1] == approx(np.exp(-1), rel=0.005)
-    wave = ("grid.cells=30", "initial.concentration=1+cos(pi*x)", f"walkers.diffusivity=0.1*{pulse}")
+    wave = (
+        "grid.cells=30",
+        "initial.concentration=1+cos(pi*x)",
+        f"walkers.diffusivity=0.1*{pulse}",
+    )
     result = fw.slab(*start, *wave)
     expected = 1 + np.exp(-0.1 * pi**2) * np.cos(pi * result["x"])
     assert result["concentration"][-1] == approx(expected, abs=0.005)
@@ -80,7 +84,11 @@ def test_oscillations_and_moving_sources_keep_their_integral(fw, rate, integral)
 @pytest.mark.parametrize("command", ["check", "run"])
 @pytest.mark.parametrize(
     ("flux", "periods"),
-    [("1+sin(1e12*t)", 1.6e10), ("sin(1e12*t)>0", 1.6e10), ("(t>0.05)*(t<0.0501)*sin(1e13*t)^2", 3e8)],
+    [
+        ("1+sin(1e12*t)", 1.6e10),
+        ("sin(1e12*t)>0", 1.6e10),
+        ("(t>0.05)*(t<0.0501)*sin(1e13*t)^2", 3e8),
+    ],
 )
 def test_a_formula_that_needs_absurdly_many_steps_is_refused(fw, command, flux, periods):
     said = fw(command, fw.case(), *sets(f"boundary.x_min.flux={flux}"), status=2).stderr
@@ -132,7 +140,11 @@ def test_random_barriers_keep_their_resistance(fw, seed):
         ("{cells=[5,4],length=[1,1],geometry='cylindrical'}", "(x<1e-3)*(y<0.3)", pi * 3e-7),
         ("{cells=[9,8],length=[1,1]}", "(x-0.31)^2+(y-0.62)^2<1e-8", pi * 1e-8),
         ("{cells=[9,8],length=[1,1]}", "abs(x+y-0.8)<0.002", 0.8 * 0.004),
-        ("{cells=[5,4,3],length=[1,1,1]}", "exp(-((x-.3)^2+(y-.4)^2+(z-.6)^2)/1e-8)", pi**1.5 * 1e-12),
+        (
+            "{cells=[5,4,3],length=[1,1,1]}",
+            "exp(-((x-.3)^2+(y-.4)^2+(z-.6)^2)/1e-8)",
+            pi**1.5 * 1e-12,
+        ),
     ],
 )
 def test_thin_shapes_in_every_geometry(fw, grid, initial, amount):
@@ -141,7 +153,11 @@ def test_thin_shapes_in_every_geometry(fw, grid, initial, amount):
 
 
 def test_a_thin_channel_conducts_along_itself(fw):
-    sheet = ("grid={cells=[8,7],length=[1,1]}", STEADY, "boundary={x_min={value=1},x_max={value=0}}")
+    sheet = (
+        "grid={cells=[8,7],length=[1,1]}",
+        STEADY,
+        "boundary={x_min={value=1},x_max={value=0}}",
+    )
     result = fw.slab(*TABULATED, *sheet, "walkers.diffusivity=abs(y-0.3)<0.005 ? 301 : 1")
     assert result["inflow_x_min"] == approx([4], rel=0.005)
     # This one is too thin to change the integral of the reciprocal, so it stays at the centres.
@@ -158,7 +174,7 @@ def test_a_thin_patch_of_transfer_has_its_own_ambient(fw):
 
 def test_centres_stay_while_they_give_the_integral(fw):
     result = fw.slab(*QUICK, "grid.cells=40", "initial.concentration=exp(x)", "source.rate=x<0.5")
-    assert (result["concentration"][0] == approx(np.exp(result["x"]), rel=1e-15))
+    assert result["concentration"][0] == approx(np.exp(result["x"]), rel=1e-15)
     assert "averaged" not in result["attrs"]["stderr"]
 
 

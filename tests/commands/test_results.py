@@ -83,7 +83,9 @@ def test_export_keeps_every_digit(fw):
         assert (table[name] == result[name].ravel()).all()
     assert list(table[table["concentration"] == 1][["time", "x", "y", "z"]][0]) == [0, 3.5, 1, 4.5]
     rows = list(csv.DictReader(io.StringIO(fw("export", "out.h5", "--series").stdout)))
-    assert list(rows[0])[:3] == ["time", "amount", "amount_error"] and "amount_grid_error" in rows[0]
+    assert (
+        list(rows[0])[:3] == ["time", "amount", "amount_error"] and "amount_grid_error" in rows[0]
+    )
     for name in rows[0]:
         assert [float(row[name]) for row in rows] == list(result[name])
     for precious in ("out.h5", "case.toml"):
@@ -102,7 +104,13 @@ def test_figures_carry_the_units_as_text(fw, dimensions):
     marked(fw, dimensions)
     plot(fw, "out.h5", "-o", "out.svg")
     picture = Path("out.svg").read_text()
-    for text in ("x [µm]", "concentration [$mol/m^3$]", "x_max", "measured diffusivity", "grid error"):
+    for text in (
+        "x [µm]",
+        "concentration [$mol/m^3$]",
+        "x_max",
+        "measured diffusivity",
+        "grid error",
+    ):
         assert text in picture
 
 

@@ -13,7 +13,6 @@ import numpy as np
 import pytest
 import tifffile
 from program import BENCH, EXAMPLES, ROOT, assert_same, load, sets, wait_until
-from pytest import approx
 
 SLOW = sets("time.frames=100", "time.max_step=1e-4", "sampling.tolerance=0.02")
 CASES = {
@@ -154,6 +153,17 @@ def test_ranks_do_not_repeat_a_run(fw):
     assert not Path("case.h5").exists()
 
 
+def assert_the_same_solution(new, stored):
+    """The steps that remain are chosen by today's control, so values differ as two runs do: by
+    their sampling errors and the steps' tolerance."""
+    assert (new["time"] == stored["time"]).all()
+    for name in (name for name in stored if f"{name}_error" in stored):
+        allowed = 4 * np.hypot(new[f"{name}_error"], stored[f"{name}_error"])
+        assert (abs(new[name] - stored[name]) <= allowed + 2e-3 * abs(stored[name]).max()).all(), (
+            name
+        )
+
+
 class TestFormat1:
     """Files that version 1.0.0 wrote. They must never be made again."""
 
@@ -172,11 +182,15 @@ class TestFormat1:
         assert (again["concentration"][0] == stored["concentration"][-1]).all()
 
     def test_the_checkpoint_resumes(self, fw):
-        assert "resuming" in fw("run", "case.toml", "-o", "unfinished.h5", "--resume").stderr
+        written = frames("unfinished.h5")
+        before = load("unfinished.h5")
+        said = fw("run", "case.toml", "-o", "unfinished.h5", "--resume").stderr
+        assert "resuming" in said and "grid errors" in said
         stored, resumed = load("complete.h5"), load("unfinished.h5")
-        assert resumed["attrs"]["walker_steps"] == stored["attrs"]["walker_steps"]
-        for name in stored.keys() - {"attrs"}:
-            assert resumed[name] == approx(stored[name], rel=1e-7, abs=1e-11), name
+        assert resumed.keys() == stored.keys() and written > 1
+        for name in ("time", "concentration", "concentration_error", "flux_x", "amount"):
+            assert (resumed[name][:written] == before[name][:written]).all()
+        assert_the_same_solution(resumed, stored)
 
 
 class TestMoreOfFormat1:
@@ -193,6 +207,8 @@ class TestMoreOfFormat1:
         fw("sweep", "case.toml", "-o", folder, *sets(f"sampling.coupling={coupling}"))
         assert (folder / "point-0000.h5").read_bytes() == complete
         stored, table = load(f"{coupling}.h5"), load(folder / "sweep.h5")
-        assert table.keys() == stored.keys() and table["seconds"][1] > 1000
-        for name in stored.keys() - {"attrs", "seconds", "status", "message"}:
-            assert table[name] == approx(stored[name], rel=1e-7, abs=1e-11), name
+        assert table.keys() >= stored.keys() and table["seconds"][1] > 1000
+        assert all("_grid_error" in name or "stop_time" in name for name in table.keys() - stored)
+        for name in stored.keys() - {"attrs", "status", "message"}:
+            assert table[name][0] == stored[name][0] or name == "seconds", name
+        assert_the_same_solution(table, stored)

@@ -22,7 +22,9 @@ BUDWORM = "0.5*c*(1-c/10)-c^2/(1+c^2)"
     ],
 )
 def test_a_uniform_field_ends_in_its_own_basin(fw, rate, start, end):
-    result = fw.slab(STEADY, "grid.cells=8", f"source.rate={rate}", f"initial.concentration={start}")
+    result = fw.slab(
+        STEADY, "grid.cells=8", f"source.rate={rate}", f"initial.concentration={start}"
+    )
     assert result["concentration"] == approx(end, rel=1e-6, abs=1e-30)
 
 
@@ -39,7 +41,9 @@ def test_a_nucleus_dies_or_spreads_as_it_does_in_time(fw, cells, width, end):
         assert fw.slab(*settings, schedule)["concentration"][-1] == approx(end, abs=1e-4)
 
 
-@pytest.mark.parametrize(("cells", "speed"), [([100], 20), ([100], 90), ([40, 12], 5), ([40, 12], 20)])
+@pytest.mark.parametrize(
+    ("cells", "speed"), [([100], 20), ([100], 90), ([40, 12], 5), ([40, 12], 20)]
+)
 def test_drift_fills_a_dead_end(fw, cells, speed):
     grid = f"grid={{cells={cells},length={[1] * len(cells)}}}"
     settings = (grid, f"walkers.velocity={[speed, 0][: len(cells)]}", "boundary.x_min.value=1")
@@ -57,7 +61,9 @@ def test_a_pile_drains_in_the_end(fw):
     [([30], 1e-6), ([30], 1e-30), ([30, 9], 1e-6), ([30, 9], 1e-12), ([12, 6, 5], 1e-12)],
 )
 def test_a_closed_domain_levels_out_across_any_barrier(fw, cells, diffusivity):
-    barrier = f"region=[{{where='abs(x-0.5)<1/6',walkers={{model='free',diffusivity={diffusivity}}}}}]"
+    barrier = (
+        f"region=[{{where='abs(x-0.5)<1/6',walkers={{model='free',diffusivity={diffusivity}}}}}]"
+    )
     grid = f"grid={{cells={cells},length={[1] * len(cells)}}}"
     result = fw.slab(STEADY, grid, barrier, "initial.concentration=x<1/3", *TABULATED)
     assert result["concentration"] == approx(1 / 3, rel=1e-6)
@@ -94,12 +100,21 @@ def test_a_source_reaches_the_edge_of_its_domain_and_stays(fw, scheme, rate):
         (("source.rate=sqrt(1-c)", "initial.concentration=x"), 0),
         (("source.rate=100*sqrt(1-c)", "boundary.x_min.value=0"), -np.sqrt(400 / 3)),
         (("source.rate=100*sqrt(max(0,1-c))", "boundary.x_min.value=0"), -np.sqrt(400 / 3)),
-        (("source.rate=1e3*(5+log(1-c))", "boundary.x_min.value=0"), -np.sqrt(2e3 * (4 + np.exp(-5)))),
+        (
+            ("source.rate=1e3*(5+log(1-c))", "boundary.x_min.value=0"),
+            -np.sqrt(2e3 * (4 + np.exp(-5))),
+        ),
         (("walkers.diffusivity=1-c", "boundary={x_min={value=1},x_max={value=0}}"), 0.5),
         (("walkers.diffusivity=sqrt(1-c)", "boundary={x_min={value=1},x_max={value=0}}"), 2 / 3),
         (("walkers.diffusivity=c*(1-c)", "boundary={x_min={value=1},x_max={value=0}}"), 1 / 6),
         (("walkers.diffusivity=1-c", "initial.concentration=1", "boundary.x_min.value=1"), 0),
-        (("walkers.diffusivity=1-c", "boundary={x_min={transfer=1e9,ambient=1},x_max={value=0}}"), 0.5),
+        (
+            (
+                "walkers.diffusivity=1-c",
+                "boundary={x_min={transfer=1e9,ambient=1},x_max={value=0}}",
+            ),
+            0.5,
+        ),
     ],
 )
 def test_formulas_work_up_to_the_edge_of_their_domain(fw, schedule, settings, inflow):
@@ -139,14 +154,18 @@ def test_a_solution_that_really_leaves_the_domain_ends_the_run(fw, schedule, set
 @pytest.mark.parametrize("speed", [1, 30, 1e3, 1e6])
 @pytest.mark.parametrize("sign", [1, -1])
 def test_the_surface_of_a_pile(fw, speed, sign):
-    result = fw.slab(STEADY, "initial.concentration=1", f"walkers.velocity={sign * speed}", *TABULATED)
+    result = fw.slab(
+        STEADY, "initial.concentration=1", f"walkers.velocity={sign * speed}", *TABULATED
+    )
     surface = result["surface_x_max" if sign > 0 else "surface_x_min"]
     assert surface == approx([speed / -np.expm1(-speed)], rel=0.005)
 
 
 def test_a_pile_leaks_through_a_transfer_at_its_surface_value(fw):
     settings = ("initial.concentration=1", "walkers.velocity=1000", "boundary.x_max.transfer=1e-3")
-    assert fw.slab(*settings, "time.end=1", *TABULATED)["amount"][-1] == approx(np.exp(-1), rel=0.005)
+    assert fw.slab(*settings, "time.end=1", *TABULATED)["amount"][-1] == approx(
+        np.exp(-1), rel=0.005
+    )
 
 
 @pytest.mark.parametrize(("start", "surface"), [(1e-6, 1e-3), (0.003, 1 - np.exp(-3)), (0.31, 1)])

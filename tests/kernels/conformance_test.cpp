@@ -54,8 +54,7 @@ Numbers lattice_gas(Engine& engine) {
     for (const GasBoxes::Tally& tally : GasBoxes(gas, gas.dimensions == 2 ? 0.001 : 0.01)
                                             .run(engine, boxes, std::array{gas.interaction})) {
       numbers.insert(numbers.end(), tally.sites.begin(), tally.sites.end());
-      numbers.insert(numbers.end(),
-                     tally.window_products.begin(), tally.window_products.end());
+      numbers.insert(numbers.end(), tally.window_products.begin(), tally.window_products.end());
       numbers.push_back(tally.bias_squares);
     }
   }

@@ -61,6 +61,18 @@ TEST(LatticeGas, VeryDiluteParticlesAreSlowedByTheirTimeInTraps) {
   EXPECT_NEAR(estimate.value.diffusivity * (0.999 + 0.001 * std::exp(8)), 1, 1e-6);
 }
 
+TEST(LatticeGas, WalkersMeetTheLoneHolesNetworkWhereItTakesOver) {
+  // At this tolerance, boxes of walkers measure up to an occupancy of 0.998.
+  const Gas gas{2, 0, 0.3, 2};
+  const Measurement walked = measure(gas, 0.995, 0.015);
+  const Measurement solved = measure(gas, 1, 0.015);
+  EXPECT_TRUE(walked.converged && solved.converged);
+  EXPECT_NEAR(walked.value.diffusivity, solved.value.diffusivity,
+              3 * std::hypot(walked.error.diffusivity, solved.error.diffusivity));
+  // Without the memory of the hops, it would be the mean rate 0.7 + 0.3 exp(-2) = 0.74.
+  EXPECT_LT(walked.value.diffusivity, 0.6);
+}
+
 TEST(LatticeGas, ErrorsAreAsLargeAsTheirBars) {
   std::vector<Estimate> estimates;
   for (const Measurement& estimate : measure_gas(*seeded(2), {1, 1}, {}, std::vector(200, 0.4)))

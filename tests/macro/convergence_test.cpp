@@ -96,5 +96,25 @@ TEST(TimeConvergence, BothSchemesAreSecondOrder) {
   }
 }
 
+TEST(TimeConvergence, TheEmbeddedEstimateIsTheLocalError) {
+  // Logistic growth has an exact solution, and a cosine in time exercises the stages' times.
+  for (const bool explicit_steps : {false, true}) {
+    Problem problem = problem_on({1, {2, 1, 1}}, 1, [](const Point&) { return 0.2; });
+    problem.species[0].source = field_of("c*(1 - c)*cos(1 + t)");
+    problem.schedule.explicit_steps = explicit_steps;
+    const ExactSystem exact(problem, {{field_of("1e-3")}});
+    WorkspacePool pool(exact.system, {});
+    Stepper stepper(exact.system, pool, Stepper::Task::first_solution);
+    RowArray now(exact.executor, 1, problem.unknowns());
+    exact.system.load_initial_field(now[0]);
+    pool.begin_step(0, now);
+    for (const double step : {0.05, 0.01}) {
+      const double estimate = stepper.attempt({0, step, 0, step}, {0.2}, now).species[0].error.size;
+      const double truth = 1 / (1 + 4 * std::exp(std::sin(1) - std::sin(1 + step)));
+      EXPECT_NEAR(estimate / std::abs(stepper.next[0][0] - truth), 1, 4 * step) << explicit_steps;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace fluxwalk
