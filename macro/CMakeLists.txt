@@ -25,6 +25,7 @@ fluxwalk_sources(fluxwalk_macro GROUP transport
   time/newton.cpp
   time/steady.cpp
   time/stepper.cpp
+  transport/feedback.cpp
   transport/field.cpp
   transport/system.cpp
   transport/transport.cpp)
@@ -38,9 +39,11 @@ fluxwalk_sources(fluxwalk_macro GROUP errors
   error/stop_time.cpp
   resolution/averages.cpp
   resolution/choice.cpp
+  resolution/gates.cpp
   resolution/quadrature.cpp
   resolution/signal.cpp
   resolution/subdivision.cpp
+  resolution/thin_features.cpp
   resolution/timeline.cpp)
 target_sources(fluxwalk_macro PRIVATE linear/elimination.cpp)
 fluxwalk_gpu_sources(fluxwalk_macro

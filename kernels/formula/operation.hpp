@@ -27,6 +27,12 @@ constexpr std::size_t operand_count(Operation operation) {
                                          : 3;
 }
 
+/// Whether its value jumps, or has a kink, somewhere.
+constexpr bool has_branches(Operation operation) {
+  using enum Operation;
+  return operation >= atan2 || (operation >= abs && operation <= ceil);
+}
+
 /// A test gives 1 or 0, and any number but 0 counts as true.
 FLUXWALK_OUTLINE double apply(Operation operation, double a, double b, double c) {
   switch (operation) {

@@ -126,7 +126,7 @@ Branched evaluate_with_branches(const Formula& formula, std::span<const double> 
         // A factor that a test has switched off leaves the other without a say.
         const auto is_off = [&](u32 factor) {
           const Operation kind = formula.nodes()[factor].operation;
-          return values[factor] == 0 && (kind >= min || kind == multiply) && branches[factor] != 0;
+          return values[factor] == 0 && (has_branches(kind) || kind == multiply) && branches[factor] != 0;
         };
         branches[i] = is_off(a) ? branches[a] : is_off(b) ? branches[b] : of_both;
         break;
@@ -140,9 +140,7 @@ Branched evaluate_with_branches(const Formula& formula, std::span<const double> 
         branches[i] = of_both;
     }
     // Zero stands for a node that has no branches at all.
-    const bool plain = operation < min && operation != abs && operation != atan2 &&
-                       operation != sign && operation != floor && operation != ceil;
-    if (plain && branches[a] == 0 && branches[b] == 0) branches[i] = 0;
+    if (!has_branches(operation) && branches[a] == 0 && branches[b] == 0) branches[i] = 0;
   }
   return {values.back(), std::isfinite(values.back()) ? branches.back() : ~u64{0}};
 }

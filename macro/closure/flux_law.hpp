@@ -104,4 +104,12 @@ FLUXWALK_INLINE double wall_layer_factor(double peclet, double occupancy) {
   return peclet / 2 / (log_of_f(peclet * occupancy) - log_of_f(-peclet * (1 - occupancy)));
 }
 
+/// For independent walkers: the derivative of the conductance times that `factor`, by the
+/// conductance.
+FLUXWALK_INLINE double wall_layer_slope(double peclet, double factor) {
+  constexpr double small = 1e-4;
+  return 2 * factor * factor *
+         (peclet < small ? 0.5 - peclet / 12 : 1 / peclet - 1 / elementary::expm1(peclet));
+}
+
 }  // namespace fluxwalk

@@ -53,8 +53,9 @@ Problem companion_problem(const Problem& problem, const Grid& grid) {
     if (grid.cells == problem.grid.cells) continue;
     // An edge that lies on a face of the run's grid may cut through a cell of this one.
     const auto keep_edges = [](Averaging& averaging) {
-      if (!averaging.is_used() && !averaging.profile.uses(variable::time))
-        averaging.cells = Averaging::Cells::rough;
+      if (averaging.profile.uses(variable::time)) return;
+      if (averaging.is_used()) ++averaging.gauss_points;
+      if (!averaging.is_used()) averaging.cells = Averaging::Cells::rough;
     };
     auto& [initial, source, sides, diffusivities] = species.averaging;
     keep_edges(initial);

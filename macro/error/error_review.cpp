@@ -74,6 +74,7 @@ void ErrorReview::begin_frame(double time) {
   time_ = time;
   sizes_ = kept_sizes_;
   errors_.assign(sizes_.size(), {});
+  stop_errors_ = {};
 }
 
 void ErrorReview::note_size(u32 species, std::size_t part, double size) {
@@ -120,20 +121,21 @@ std::vector<std::string> ErrorReview::warnings() const {
     std::size_t count = 0;
   };
   std::array<Worst, 3> by_cause;
+  const auto review = [&](const std::string& name, const std::array<double, 3>& parts, double size,
+                          double negligible) {
+    const double error = std::accumulate(parts.begin(), parts.end(), 0.0);
+    if (size == 0 || error <= warned_share * size || error <= negligible) return;
+    Worst& worst = by_cause[static_cast<std::size_t>(std::max_element(parts.begin(), parts.end()) -
+                                                     parts.begin())];
+    ++worst.count;
+    // Among those that are not resolved at all, the first is named.
+    if (worst.share < 1 && error / size > worst.share) worst = {error / size, name, worst.count};
+  };
+  review("stop_time", stop_errors_, time_, 0);
   for (u32 species = 0; species < problem_.species.size(); ++species) {
     for (std::size_t dataset = 0; dataset < datasets_.size(); ++dataset) {
-      const std::array<double, 3>& parts = errors_[place(species, dataset)];
-      const double error = std::accumulate(parts.begin(), parts.end(), 0.0);
-      const double size = sizes_[place(species, dataset)];
-      if (size == 0 || error <= warned_share * size ||
-          error <= negligible_error(species, datasets_[dataset].kind))
-        continue;
-      Worst& worst = by_cause[static_cast<std::size_t>(
-          std::max_element(parts.begin(), parts.end()) - parts.begin())];
-      ++worst.count;
-      // Among those that are not resolved at all, the first is named.
-      if (worst.share < 1 && error / size > worst.share)
-        worst = {error / size, datasets_[dataset].name, worst.count};
+      review(datasets_[dataset].name, errors_[place(species, dataset)],
+             sizes_[place(species, dataset)], negligible_error(species, datasets_[dataset].kind));
     }
   }
   std::vector<std::string> texts;

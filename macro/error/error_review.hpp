@@ -28,6 +28,7 @@ class ErrorReview {
   void note_sizes(u32 species, const std::vector<double>& series);
   void note_field(u32 species, std::size_t part, ErrorCause cause, double error);
   void note_series(u32 species, std::size_t series, ErrorCause cause, double error);
+  void note_stop(ErrorCause cause, double error) { stop_errors_[static_cast<std::size_t>(cause)] += error; }
 
   /// Keeps the sizes of the frame, if there has been one since the last call.
   void commit() { kept_sizes_ = sizes_; }
@@ -60,6 +61,7 @@ class ErrorReview {
   std::vector<double> sizes_;  ///< by species, then by dataset
   std::vector<double> kept_sizes_;
   std::vector<std::array<double, 3>> errors_;  ///< likewise, and then by cause
+  std::array<double, 3> stop_errors_{};
 };
 
 }  // namespace fluxwalk

@@ -224,13 +224,27 @@ void GridErrors::add_to(Frame& frame, const Moment& moment, FrameMaker& maker) {
   }
 }
 
+double GridErrors::error_of_stop(const StopTimeShift& shift, double time,
+                                 std::span<const Series> series) {
+  double sum = 0;
+  for (std::size_t number = 0; number < comparisons_.size(); ++number) {
+    if (shifts_[number].empty()) return infinity;
+    std::vector<Series> shifted;
+    for (std::size_t species = 0; species < series.size(); ++species)
+      shifted.push_back(series[species].plus(shifts_[number][species], 1));
+    const double error = std::abs(shift(time, shifted));
+    review_.note_stop(comparisons_[number].cause, error);
+    sum += error;
+  }
+  return sum;
+}
+
 std::vector<std::string> GridErrors::warnings() const {
   for (const Comparison& comparison : comparisons_) {
     if (comparison.failure().empty()) continue;
     return {
         fmt::format("the grid errors are infinite, because the same problem fails {}: {}. The "
-                    "result may be far "
-                    "off; {}",
+                    "result may be far off; {}",
                     comparison.cause == ErrorCause::cells   ? "on other cells"
                     : comparison.cause == ErrorCause::steps ? "with shorter steps"
                                                             : "when its table is read another way",

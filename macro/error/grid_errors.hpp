@@ -8,6 +8,7 @@
 
 #include "macro/error/companion.hpp"
 #include "macro/error/error_review.hpp"
+#include "macro/error/stop_time.hpp"
 
 namespace fluxwalk {
 
@@ -30,10 +31,8 @@ class GridErrors {
 
   void commit();
 
-  /// For the last frame: each cause's likely change to the series, by species. A cause whose
-  /// companion has failed has none.
-  using SeriesShift = std::vector<std::vector<double>>;
-  [[nodiscard]] const std::vector<SeriesShift>& shifts() const { return shifts_; }
+  /// Of the time at which the last frame has stopped the run. `series` are its own, by species.
+  double error_of_stop(const StopTimeShift& shift, double time, std::span<const Series> series);
 
   /// About the last frame.
   [[nodiscard]] std::vector<std::string> warnings() const;
@@ -65,7 +64,9 @@ class GridErrors {
   Snapshot guide_;
   std::array<std::array<Array<double>, 2>, 2> scratch_;
   Array<double> errors_;  ///< of one field
-  std::vector<SeriesShift> shifts_;
+  /// In the last frame, by comparison and species: the likely change to each series. A failure
+  /// leaves none.
+  std::vector<std::vector<std::vector<double>>> shifts_;
   ErrorReview review_;
 };
 

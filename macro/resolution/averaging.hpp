@@ -22,6 +22,9 @@ struct Averaging {
   /// A diffusivity is averaged over half cells, and its profile is of its reciprocal.
   bool is_diffusivity = false;
 
+  /// Along an axis of a patch. A companion takes one more, so the rule's error shows as grid error.
+  std::size_t gauss_points = 2;
+
   [[nodiscard]] bool is_used() const { return cells != Cells::none; }
   [[nodiscard]] bool moves() const { return is_used() && profile.uses(variable::time); }
 };

@@ -1,10 +1,13 @@
 #include "macro/resolution/choice.hpp"
 
+#include <bit>
 #include <set>
 
 #include "kernels/formula/structure.hpp"
 #include "kernels/formula/term.hpp"
+#include "macro/resolution/gates.hpp"
 #include "macro/resolution/quadrature.hpp"
+#include "macro/resolution/thin_features.hpp"
 #include "macro/resolution/timeline.hpp"
 
 namespace fluxwalk {
@@ -19,24 +22,38 @@ constexpr std::array more_shares_of_run{0.0557, 0.1459, 0.3262, 0.4721, 0.7082, 
 constexpr std::size_t most_peaks = 12;
 
 /// A diffusivity of zero counts as this share of the largest, so that its reciprocal is a number.
-/// So does a negative one, which the run then finds and refuses.
 constexpr double least_diffusivity = 1e-30;
 
 /// A formula to be judged, and the states in which it is.
 struct Subject {
   std::string name;
   Formula formula;
-  Box within;
+  Box within;  ///< with the whole run's times, and the typical concentrations
   std::set<double> times{0};
-  std::vector<double> concentrations{0};
+  double lowest = 0;  ///< that it may give
   bool is_diffusivity = false;
   bool exactly = false;
 };
 
-Formula resistivity(const Formula& diffusivity, const Box& within, double time) {
+/// The subject at each of some concentrations, and then with its gates open. These may still use t.
+std::vector<Formula> variants_of(const Subject& subject) {
+  std::vector<Formula> variants;
+  const auto add = [&](const Formula& formula) {
+    for (const double share : shares_of_concentration) {
+      variants.push_back(substituted(formula, variable::concentration,
+                                      subject.within[variable::concentration].at(share)));
+      if (!formula.uses(variable::concentration)) break;
+    }
+  };
+  add(subject.formula);
+  for (const Formula& opened : with_gates_open(subject.formula, subject.within)) add(opened);
+  return variants;
+}
+
+Formula resistivity(const Formula& diffusivity, const Box& within) {
   double largest = 0;
-  for (const Patch& patch : subdivide(substituted(diffusivity, variable::time, time), within,
-                                      nullptr, {.budget = 200, .gentle = 1, .negligible = 0.1})) {
+  for (const Patch& patch : subdivide(substituted(diffusivity, variable::time, 0), within, nullptr,
+                                      {.budget = 200, .gentle = 1, .negligible = 0.1})) {
     largest = std::max(largest, patch.size);
   }
   FormulaBuilder builder;
@@ -51,47 +68,111 @@ bool has_moving_features(const Formula& formula) {
                      [](const Formula& part) { return Field{part}.uses_position(); });
 }
 
-Averaging judge(const Subject& subject, const Grid& grid, std::vector<AveragedFormula>& averaged) {
-  Averaging averaging{.is_diffusivity = subject.is_diffusivity};
-  if (!Field{subject.formula}.uses_position()) return averaging;
-  const bool moves = has_moving_features(subject.formula);
-  const std::size_t states = subject.times.size() * subject.concentrations.size();
-  FormulaBuilder builder;
-  Term profile{&builder, builder.constant(0)};
-  double worst = 0;
-  double worst_time = 0;
-  // Each state has an equal say in the profile, but no two weights are so alike as to cancel.
-  double weight = 1;
-  const auto add_to_profile = [&](const Formula& formula, double size) {
-    if (size == 0 || formula.is_constant()) return;
-    weight *= 1 + std::numbers::inv_pi / static_cast<double>(states);
-    profile = profile + profile.number(weight / size) * Term::of(builder, formula);
-  };
-  for (const double concentration : subject.concentrations) {
-    Formula formula = substituted(subject.formula, variable::concentration, concentration);
-    if (subject.is_diffusivity) formula = resistivity(formula, subject.within, 0);
-    double largest = 0;
-    for (const double time : subject.times) {
-      const Formula state = substituted(formula, variable::time, time);
-      const auto [error, size] = error_of_centres(state, grid, subject.within, states);
-      if (std::abs(error) > worst * size && size > 0)
-        std::tie(worst, worst_time) = std::pair(std::abs(error) / size, time);
-      largest = std::max(largest, size);
-      if (!moves) add_to_profile(state, size);
-    }
-    if (moves) add_to_profile(formula, largest);
+/// Looks at one subject in all its states, and decides how it is read.
+class Judge {
+ public:
+  Judge(const Subject& subject, const Grid& grid)
+      : subject_(subject),
+        grid_(grid),
+        variants_(variants_of(subject)),
+        moves_(has_moving_features(subject.formula)),
+        verdict_{subject.name, 0, subject.is_diffusivity} {
+    for (const Formula& variant : variants_) states_ += times_of(variant).size();
+    for (const Formula& variant : variants_) examine(variant);
   }
-  averaging.profile = profile.formula();
-  if (worst <= largest_centre_error && !subject.exactly) return averaging;
-  averaging.cells = subject.exactly ? Averaging::Cells::exactly : Averaging::Cells::all;
-  averaged.push_back({subject.name, worst > largest_centre_error ? worst : 0,
-                      subject.is_diffusivity, make_quadrature(averaging, grid, worst_time).doubt});
-  return averaging;
+
+  Averaging decide(std::vector<AveragedFormula>& averaged) {
+    Averaging averaging{.profile = profile_.formula(), .is_diffusivity = subject_.is_diffusivity};
+    const bool centres_suffice = verdict_.centre_error <= largest_centre_error;
+    if (centres_suffice && !subject_.exactly) return averaging;
+    if (centres_suffice) verdict_.centre_error = 0;
+    averaging.cells = subject_.exactly ? Averaging::Cells::exactly : Averaging::Cells::all;
+    const Quadrature quadrature = make_quadrature(averaging, grid_, worst_time_);
+    verdict_.doubt = quadrature.doubt;
+    verdict_.invalid_at = find_invalid_value(quadrature);
+    if (verdict_.invalid_at) averaging = {.is_diffusivity = subject_.is_diffusivity};
+    if (std::ranges::any_of(quadrature.cuts, [](u8 axes) { return std::popcount(axes) > 1; }))
+      verdict_.distorted_at = thin_feature_;
+    averaged.push_back(verdict_);
+    return averaging;
+  }
+
+ private:
+  [[nodiscard]] std::set<double> times_of(const Formula& formula) const {
+    return formula.uses(variable::time) ? subject_.times : std::set{0.0};
+  }
+
+  void examine(const Formula& given) {
+    const Formula formula = subject_.is_diffusivity ? resistivity(given, subject_.within) : given;
+    double largest = 0;
+    for (const double time : times_of(given)) {
+      const Formula state = substituted(formula, variable::time, time);
+      const double size = compare_with_centres(state, time);
+      largest = std::max(largest, size);
+      if (!moves_) add_to_profile(state, size);
+      if (!subject_.is_diffusivity || grid_.dimensions == 1) continue;
+      // A fast channel hardly shows in the reciprocal's integral, but it does in its own.
+      if (const std::optional<Point> thin = find_thin_feature(state, grid_, subject_.within)) {
+        thin_feature_ = thin;
+        compare_with_centres(substituted(given, variable::time, time), time);
+      }
+    }
+    if (moves_) add_to_profile(formula, largest);
+  }
+
+  /// Returns the integral of the state's size.
+  double compare_with_centres(const Formula& state, double time) {
+    const auto [error, size] = error_of_centres(state, grid_, subject_.within, states_);
+    if (std::abs(error) > verdict_.centre_error * size && size > 0)
+      std::tie(verdict_.centre_error, worst_time_) = std::pair(std::abs(error) / size, time);
+    return size;
+  }
+
+  /// Each state has an equal say in the profile, but no two weights are so alike as to cancel.
+  void add_to_profile(const Formula& formula, double size) {
+    if (size == 0 || formula.is_constant()) return;
+    weight_ *= 1 + std::numbers::inv_pi / static_cast<double>(states_);
+    profile_ = profile_ + profile_.number(weight_ / size) * Term::of(builder_, formula);
+  }
+
+  /// It looks at the lowest concentration only, since the run may never reach the others.
+  [[nodiscard]] std::optional<Point> find_invalid_value(const Quadrature& quadrature) const {
+    const Formula state = substituted(variants_[0], variable::time, worst_time_);
+    const Enclosure enclosure = bounds(state, subject_.within);
+    if (!enclosure.maybe_nan && enclosure.values.least >= subject_.lowest) return std::nullopt;
+    for (const AveragePoint& point : quadrature.points) {
+      Point position = point.position;
+      bool is_within = true;
+      for (std::size_t axis = 0; axis < 3; ++axis) {
+        const Range& range = subject_.within[axis];
+        if (std::isnan(position[axis])) position[axis] = range.at(0.5);
+        is_within &= position[axis] >= range.least && position[axis] <= range.most;
+      }
+      if (is_within && !(state(position) >= subject_.lowest)) return position;
+    }
+    return std::nullopt;
+  }
+
+  const Subject& subject_;
+  const Grid& grid_;
+  std::vector<Formula> variants_;
+  bool moves_;
+  AveragedFormula verdict_;
+  std::size_t states_ = 0;
+  double worst_time_ = 0;
+  std::optional<Point> thin_feature_;
+  FormulaBuilder builder_;
+  Term profile_{&builder_, builder_.constant(0)};
+  double weight_ = 1;
+};
+
+Averaging judge(const Subject& subject, const Grid& grid, std::vector<AveragedFormula>& averaged) {
+  if (!Field{subject.formula}.uses_position()) return {.is_diffusivity = subject.is_diffusivity};
+  return Judge(subject, grid).decide(averaged);
 }
 
-/// The smallest box of whole cells that holds all those of one material.
-Box extent_of(const Grid& grid, std::span<const u8> cell_material, std::size_t material) {
-  Box box = box_of(grid);
+/// Shrinks the box to the smallest of whole cells that holds all those of one material.
+void shrink_to_material(const Grid& grid, std::span<const u8> cell_material, std::size_t material, Box& box) {
   std::array<Range, 3> extent;
   for (std::size_t cell = 0; cell < cell_material.size(); ++cell) {
     if (cell_material[cell] != material) continue;
@@ -100,7 +181,6 @@ Box extent_of(const Grid& grid, std::span<const u8> cell_material, std::size_t m
       extent[axis].include({grid.face(axis, index[axis]), grid.face(axis, index[axis] + 1)});
   }
   if (extent[0].width() > 0) std::copy_n(extent.begin(), grid.dimensions, box.begin());
-  return box;
 }
 
 /// A side that transfers carries its transfer times a difference, so both formulas count, and so
@@ -135,11 +215,8 @@ void choose_averaging(const Problem& problem, Species& species, std::span<const 
           substituted(subject.formula, static_cast<u32>(*side / 2), grid.side_position(*side));
     }
     if (!Field{subject.formula}.uses_position()) return subject;
-    if (subject.formula.uses(variable::concentration)) {
-      subject.concentrations.clear();
-      for (const double share : shares_of_concentration)
-        subject.concentrations.push_back(share * species.typical_concentration);
-    }
+    subject.within[variable::time] = {0, end};
+    subject.within[variable::concentration] = {0, species.typical_concentration};
     if (!field.uses_time()) return subject;
     for (const Signal& signal : signals_of(field, problem, species, side)) {
       if (subject.times.size() <= most_peaks) subject.times.insert(signal.peak_time());
@@ -154,11 +231,13 @@ void choose_averaging(const Problem& problem, Species& species, std::span<const 
   const bool must_balance = problem.schedule.steady && species.is_closed();
   Subject source = subject_of(species.source, std::nullopt);
   source.exactly = must_balance;
+  source.lowest = -infinity;
   species.averaging.source = judge(source, grid, averaged);
   for (std::size_t number = 0; number < 2 * grid.dimensions; ++number) {
     Subject side =
         subject_of(carried_by(species.sides[number], species.typical_concentration), number);
     side.exactly = must_balance;
+    if (species.sides[number].kind == Side::Kind::flux) side.lowest = -infinity;
     species.averaging.sides[number] = judge(side, grid, averaged);
   }
   species.averaging.diffusivities.clear();
@@ -166,7 +245,7 @@ void choose_averaging(const Problem& problem, Species& species, std::span<const 
     Subject diffusivity = subject_of(materials[material].diffusivity, std::nullopt);
     diffusivity.is_diffusivity = true;
     if (materials.size() > 1 && materials[material].diffusivity.uses_position())
-      diffusivity.within = extent_of(grid, cell_material, material);
+      shrink_to_material(grid, cell_material, material, diffusivity.within);
     species.averaging.diffusivities.push_back(judge(diffusivity, grid, averaged));
   }
 }
@@ -187,10 +266,7 @@ std::vector<double> initial_values(const Executor& host, const Grid& grid, const
       sum += point.weight * value;
       range.include(value);
     }
-    // A value that is not allowed must not hide in the average, nor rounding carry that past one.
-    values[cell] = range.least < 0   ? range.least
-                   : std::isnan(sum) ? sum
-                                     : std::min(sum, range.most);
+    values[cell] = std::min(sum, range.most);  // Rounding must not carry it past a capacity.
   }
   return values;
 }

@@ -7,12 +7,16 @@
 
 namespace fluxwalk {
 
-/// A formula that is averaged, and why.
+/// A formula that needs averaging, and why.
 struct AveragedFormula {
   std::string name;
   double centre_error;  ///< over the integral of its size; 0 if a steady balance is the reason
   bool harmonic;
-  double doubt;  ///< what may be left of that error
+  double doubt = 0;  ///< what may be left of that error
+  /// Where it has a value that is not allowed. It then stays at the centres after all.
+  std::optional<Point> invalid_at{};
+  /// Where a diffusivity has a thin feature, if those do not all run along the axes.
+  std::optional<Point> distorted_at{};
 };
 
 /// Sets how the initial field is read, and adds to `averaged` if it is not at the centres.

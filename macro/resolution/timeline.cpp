@@ -44,6 +44,10 @@ std::vector<Signal> signals_of(const Field& field, const Problem& problem, const
 Timeline::Timeline(const Problem& problem, const std::vector<std::vector<Material>>& materials)
     : end_(problem.schedule.frames.back()),
       accuracy_(std::min(coarsest_accuracy, std::pow(problem.schedule.tolerance, 2.0 / 3))) {
+  for (const Field& timer : problem.schedule.stop_timers) {
+    for (Signal& signal : signals_of(timer, problem, problem.species[0]))
+      signals_.push_back(std::move(signal));
+  }
   for (std::size_t number = 0; number < problem.species.size(); ++number) {
     const Species& species = problem.species[number];
     const auto add = [&](const Field& field, std::optional<std::size_t> side) {

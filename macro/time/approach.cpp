@@ -1,7 +1,5 @@
 #include "macro/time/approach.hpp"
 
-#include "kernels/formula/bounds.hpp"
-#include "kernels/formula/structure.hpp"
 #include "macro/time/steady_kernels.hpp"
 #include "macro/time/timescales.hpp"
 
@@ -17,15 +15,6 @@ constexpr int most_steps_of_approach = 100000;
 constexpr double steps_to_horizon = 1e6;
 
 }  // namespace
-
-bool has_rival_states(const System& system) {
-  if (!system.sources_can_feed_back) return false;
-  const Formula source = source_of(system.problem, 0);
-  const bool jumps = (bounds(source, std::vector<Range>(most_variables, {0, infinity})).jumps &
-                      species_variables) != 0;
-  return system.species() > 1 || !system.traits.symmetric || jumps ||
-         derivative(source, variable::first_species).uses(variable::first_species);
-}
 
 void approach_steady_state(const System& system, WorkspacePool& pool, RowArray& solutions,
                            const StepControl::Cover& cover) {

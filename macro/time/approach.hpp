@@ -1,13 +1,10 @@
 #pragma once
-// A source that feeds back on the concentration can have several steady states, and a long step may
+// A source that feeds back on the concentration or switches off allows several steady states, and a long step may
 // land on any of them. So a steady solve first runs in time, until it is clear where that ends.
 
 #include "macro/time/step_control.hpp"
 
 namespace fluxwalk {
-
-/// Whether the steady state may depend on the way there.
-bool has_rival_states(const System& system);
 
 /// Takes solution 0 in error-controlled steps until it has all but stopped changing. Throws a
 /// `StepFailure` if it does not.

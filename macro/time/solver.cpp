@@ -63,6 +63,7 @@ std::vector<double> Solver::solution(std::size_t number) const {
 }
 
 void Solver::restore(SolverState state, std::vector<std::vector<double>> solutions) {
+  // A checkpoint of version 1.0 has no guide, so that starts from the pooled solution.
   if (solutions.size() == system_.problem.guide()) {
     solutions.push_back(solutions[0]);
     for (u32 species = 0; species < system_.species(); ++species)
@@ -96,6 +97,8 @@ void Solver::advance() {
                                failure.what()));
   }
   state_.iterations += pool_.take_iterations();
+  if (grid_errors_ == nullptr || !finished()) return;
+  for (const std::string& text : grid_errors_->warnings()) listener_.warning(text);
 }
 
 bool Solver::cover(const std::vector<Range>& by_species) {
@@ -145,15 +148,33 @@ bool Solver::settle_all(bool& has_settled) {
   return unique;
 }
 
-/// Near a fold, noise can decide whether a solution has a steady state. If some have one and others
-/// do not, the coefficients are measured again, more finely.
+bool Solver::has_lopsided_errors() {
+  constexpr double largest_skew = 0.1;     // of the error
+  constexpr double least_error = 0.01;  // of the highest concentration
+  if (!system_.sources_can_feed_back) return false;
+  const std::size_t count = system_.species();
+  const std::vector<Series> series =
+      frame_maker_.survey({0, stepper_.next, state_.gained}, 0, system_.problem.replicas + 1);
+  for (std::size_t species = 0; species < count; ++species) {
+    Spread spread;
+    for (std::size_t i = species + count; i < series.size(); i += count) spread.add(series[i].most);
+    const double pooled = series[species].most;
+    if (spread.error() > least_error * pooled &&
+        std::abs(spread.mean() - pooled) > largest_skew * spread.error())
+      return true;
+  }
+  return false;
+}
+
+/// Near a fold, noise can decide whether a solution has a steady state, and moves one further in one
+/// direction than in the other. In both cases the coefficients are measured again, more finely.
 void Solver::solve_steady() {
   bool unique = true;
   for (int sharpenings = 0;; ++sharpenings) {
     bool has_settled = false;
     try {
       unique = settle_all(has_settled);
-      break;
+      if (sharpenings == most_sharpenings || !has_lopsided_errors()) break;
     } catch (const StepFailure& failure) {
       if (!has_settled ||
           (failure.kind == StepFailure::Kind::solver && !system_.sources_can_feed_back))
@@ -168,7 +189,7 @@ void Solver::solve_steady() {
       }
     }
     listener_.note(
-        fmt::format("only some replicas have a steady state, so the walkers measure again, {:g} "
+        fmt::format("the case is close to having no steady state, so the walkers measure again, {:g} "
                     "times as finely",
                     sharpening));
     for (Closure* closure : system_.closures) {
@@ -181,7 +202,7 @@ void Solver::solve_steady() {
         "concentration; this is the one that holds the initial amount");
   }
   if (grid_errors_ != nullptr) grid_errors_->settle();
-  deliver(0, {0, stepper_.next, state_.gained}, true);
+  deliver(0, {0, stepper_.next, state_.gained});
   std::swap(solutions_, stepper_.next);
   state_.frames = state_.steps = 1;
 }
@@ -194,7 +215,7 @@ void Solver::begin() {
   if (stopped)
     listener_.warning("time.stop is true at t = 0, so the run ends with its first frame");
   if (grid_errors_ != nullptr) grid_errors_->begin();
-  deliver(0, moment, stopped);
+  deliver(0, moment);
   if (grid_errors_ != nullptr) grid_errors_->commit();
   state_.stopped = stopped;
   state_.frames = 1;
@@ -224,7 +245,7 @@ void Solver::step() {
   const bool on_frame = stop || time == schedule_.frames[state_.frames];
   std::vector<Exchange> gained = gained_after_step();
   const Moment moment{step.interval.last, stepper_.next, gained};
-  if (on_frame) deliver(time, moment, stop || state_.frames + 1 == schedule_.frames.size());
+  if (on_frame) deliver(time, moment);
   if (stop) {
     const auto [sampling_error, grid_error] = errors_of_stop(*stop, moment);
     state_.stop_time_error = sampling_error;
@@ -294,26 +315,17 @@ std::array<double, 2> Solver::errors_of_stop(const StopTimeShift& shift, const M
     spread.add(shift(moment.time, std::span(series).subspan(first, count)));
   const double sampling_error = std::isfinite(spread.error()) ? spread.error() : infinity;
   if (grid_errors_ == nullptr) return {sampling_error, 0};
-
-  double grid_error = stop_time_accuracy * moment.time;
-  for (const GridErrors::SeriesShift& changes : grid_errors_->shifts()) {
-    if (changes.empty()) return {sampling_error, infinity};
-    std::vector<Series> shifted;
-    for (std::size_t species = 0; species < count; ++species)
-      shifted.push_back(series[species].plus(changes[species], 1));
-    grid_error += std::abs(shift(moment.time, shifted));
-  }
-  return {sampling_error, grid_error};
+  return {sampling_error,
+          stop_time_accuracy * moment.time +
+              grid_errors_->error_of_stop(shift, moment.time, std::span(series).first(count))};
 }
 
-void Solver::deliver(double time, const Moment& moment, bool is_last) {
+void Solver::deliver(double time, const Moment& moment) {
   Frame frame = frame_maker_.make(moment);
   frame.index = state_.frames;
   frame.time = time;
   if (grid_errors_ != nullptr) grid_errors_->add_to(frame, moment, frame_maker_);
   listener_.frame(frame);
-  if (grid_errors_ == nullptr || !is_last) return;
-  for (const std::string& text : grid_errors_->warnings()) listener_.warning(text);
 }
 
 }  // namespace fluxwalk

@@ -42,6 +42,8 @@ class Solver {
   void solve_steady();
   /// Returns whether the state is unique. Notes whether any solution `has_settled`.
   bool settle_all(bool& has_settled);
+  /// Whether the replicas' steady states are far apart, and not evenly about the pooled one.
+  bool has_lopsided_errors();
   void begin();
   void step();
   /// Makes the closures' tables cover the initial field, and returns each species' peak in it.
@@ -53,7 +55,7 @@ class Solver {
   std::array<double, 2> errors_of_stop(const StopTimeShift& shift, const Moment& moment);
   [[nodiscard]] std::vector<Exchange> gained_after_step() const;
   [[nodiscard]] bool stops(const Interval& interval);
-  void deliver(double time, const Moment& moment, bool is_last);
+  void deliver(double time, const Moment& moment);
   void warn_of_limit(double stable_step);
 
   const System& system_;

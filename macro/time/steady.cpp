@@ -5,6 +5,7 @@
 #include "macro/time/approach.hpp"
 #include "macro/time/steady_kernels.hpp"
 #include "macro/time/timescales.hpp"
+#include "macro/transport/feedback.hpp"
 
 namespace fluxwalk {
 namespace {
@@ -60,8 +61,8 @@ constexpr int most_effort = 300000;
 constexpr int effort_of_full_step = 300;
 
 constexpr const char* nearly_singular =
-    "the equations are singular to rounding. In two or three dimensions, drift may pile matter up "
-    "about 1e10 times, and diffusivities may differ about 1e15 times";
+    "the equations are singular to rounding. Drift may pile matter up about 1e20 times in one "
+    "dimension and 1e10 times in more, and diffusivities may differ about 1e15 times";
 
 StepFailure none_found(const StepFailure& failure, const std::string& cause) {
   return {failure.kind, "no steady state was found: " + cause, failure.cell};

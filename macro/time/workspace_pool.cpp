@@ -1,5 +1,7 @@
 #include "macro/time/workspace_pool.hpp"
 
+#include "macro/transport/feedback.hpp"
+
 namespace fluxwalk {
 
 Workspace::Workspace(const System& system, const Executor& own_executor, Hierarchy& hierarchy,
@@ -9,7 +11,7 @@ Workspace::Workspace(const System& system, const Executor& own_executor, Hierarc
       stage(executor, members, system.problem.unknowns()) {
   const Schedule& schedule = system.problem.schedule;
   if (schedule.is_implicit()) implicit.emplace(system, executor, transport, hierarchy, members);
-  const bool needs_base = !schedule.steady || system.sources_can_feed_back ||
+  const bool needs_base = !schedule.steady || has_rival_states(system) ||
                           system.traits.may_vanish || system.problem.species[0].is_closed();
   if (schedule.is_implicit() && needs_base) base.resize(executor, members, stage.length());
 }

@@ -69,6 +69,7 @@ struct BaseDiffusivities {
   /// If any is averaged, each half of each axis has a row of `values`, this far apart. Else it is
   /// 0.
   std::size_t pitch;
+  const double* turning_points;
 
   [[nodiscard]] FLUXWALK_INLINE double& operator[](const HalfCell& half) const {
     return values[(2 * half.axis + half.end) * pitch + half.cell];
@@ -107,7 +108,7 @@ struct FaceLaw {
     const Coordinates place = mesh.place_of(half.cell);
     const auto at = [&](const double* position) {
       set_place(interpreter, mesh, place, position);
-      return mean_diffusivity(interpreter, low, high, number, half.cell, fault);
+      return mean_diffusivity(interpreter, low, high, base.turning_points, number, half.cell, fault);
     };
     const AverageView::Cell points = base.averages[number][place];
     if (points.count == 0) return at(nullptr);
@@ -193,10 +194,11 @@ struct FaceLaw {
       const double occupancy = std::min((half.end == 1 ? low : high) / own.capacity, 1.0);
       const double response =
           own.table.intervals > 0 ? own.table.compressibility(table_row(solution), occupancy) : 1;
-      const double factor =
-          wall_layer_factor(2 * towards * response / conductance.value, occupancy);
-      conductance = {factor * conductance.value, factor * conductance.by_low,
-                     factor * conductance.by_high};
+      const double peclet = 2 * towards * response / conductance.value;
+      const double factor = wall_layer_factor(peclet, occupancy);
+      const double slope = wall_layer_slope(peclet, factor);
+      conductance = {factor * conductance.value, slope * conductance.by_low,
+                     slope * conductance.by_high};
     }
     return finished(solution, face, through(solution, material(half.cell), only, low, high),
                     only.conductance, low, high);

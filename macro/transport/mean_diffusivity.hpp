@@ -32,10 +32,17 @@ FLUXWALK_OUTLINE double past_the_edge(Interpreter<pack_width>& interpreter, doub
   return 0;
 }
 
+/// A diffusivity over a stretch of concentrations.
+struct DiffusivityOverStretch {
+  double mean;
+  double at_low;
+  double at_high;
+};
+
 /// Lobatto's rule of 4 points, and Kronrod's extension of it to 7, on [0, 1]. Both include the
 /// ends, so they disagree wherever a jump or a threshold lies. Intervals are halved until they
 /// agree, which makes the mean continuous in `low` and `high`. `interpreter` has its position set.
-FLUXWALK_OUTLINE MeanDiffusivity mean_diffusivity(Interpreter<pack_width>& interpreter, double low,
+FLUXWALK_INLINE DiffusivityOverStretch integrate_diffusivity(Interpreter<pack_width>& interpreter, double low,
                                                   double high, u32 material, u32 cell,
                                                   Fault& fault) {
   constexpr double tolerance = 1e-9;  // of the mean, for each interval; also the narrowest one
@@ -68,7 +75,7 @@ FLUXWALK_OUTLINE MeanDiffusivity mean_diffusivity(Interpreter<pack_width>& inter
                                : past_the_edge(interpreter, concentrations[lane], values[lane],
                                                material, cell, fault);
       }
-      if (low == high) return {at[0]};
+      if (low == high) return {at[0], at[0], at[0]};
     }
     const double ends = at[0] + at[6];
     const double lobatto = width * (ends + 5 * (at[2] + at[4])) / 12;
@@ -84,11 +91,34 @@ FLUXWALK_OUTLINE MeanDiffusivity mean_diffusivity(Interpreter<pack_width>& inter
     }
     sum += kronrod;
     for (++index; index % 2 == 0; index /= 2) width *= 2;
-    if (width < 1) continue;
-    // Between nearly equal ends the quotients would be rounding error, and the flux is nearly zero.
-    if (std::abs(high - low) <= tolerance * std::abs(high)) return {sum};
-    return {sum, (sum - at_low) / (high - low), (at[6] - sum) / (high - low)};
+    if (width == 1) return {sum, at_low, at[6]};
   }
+}
+
+/// No rule could be sure to see a narrow peak or dip, so a stretch ends at each. `turning_points`
+/// has their concentrations, in rising order up to an infinite one.
+FLUXWALK_OUTLINE MeanDiffusivity mean_diffusivity(Interpreter<pack_width>& interpreter, double low,
+                                                  double high, const double* turning_points,
+                                                  u32 material, u32 cell, Fault& fault) {
+  constexpr double nearly_equal = 1e-9;
+  const double least = std::min(low, high);
+  const double most = std::max(low, high);
+  DiffusivityOverStretch whole{};
+  for (double start = least;;) {
+    while (*turning_points <= start && *turning_points < most) ++turning_points;
+    const double end = *turning_points < most ? *turning_points : most;
+    const auto [mean, at_start, at_end] =
+        integrate_diffusivity(interpreter, start, end, material, cell, fault);
+    whole = {whole.mean + (least == most ? 1 : (end - start) / (most - least)) * mean,
+             start == least ? at_start : whole.at_low, at_end};
+    if (!(end < most)) break;
+    start = end;
+  }
+  // Between nearly equal ends the quotients would be rounding error, and the flux is nearly zero.
+  if (most - least <= nearly_equal * std::abs(high)) return {whole.mean};
+  const double by_least = (whole.mean - whole.at_low) / (most - least);
+  const double by_most = (whole.at_high - whole.mean) / (most - least);
+  return {whole.mean, low < high ? by_least : by_most, low < high ? by_most : by_least};
 }
 
 }  // namespace fluxwalk

@@ -58,6 +58,7 @@ struct Schedule {
   double tolerance = 1e-3;
   double max_step = infinity;
   std::function<bool(double time, const std::vector<Series>& by_species)> stop;
+  std::vector<Field> stop_timers{};  ///< the parts of that condition that use the time alone
 
   [[nodiscard]] bool is_implicit() const { return steady || !explicit_steps; }
 };

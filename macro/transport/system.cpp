@@ -1,9 +1,9 @@
 #include "macro/transport/system.hpp"
 
-#include "kernels/formula/structure.hpp"
-#include "kernels/formula/term.hpp"
 #include "macro/resolution/signal.hpp"
+#include "macro/resolution/thin_features.hpp"
 #include "macro/transport/cell_kernels.hpp"
+#include "macro/transport/feedback.hpp"
 
 namespace fluxwalk {
 
@@ -20,36 +20,6 @@ bool sources_use_species(const Problem& problem) {
 Formula source_of(const Problem& problem, u32 species) {
   return problem.species[species].source.formula.renamed(variable::concentration,
                                                          variable::first_species + species);
-}
-
-bool sources_can_feed_back(const Problem& problem) {
-  if (!sources_use_species(problem)) return false;
-  if (problem.species.size() > 1) return true;
-  const Species& species = problem.species[0];
-  const Formula source = of_box_variables(species.source);
-  Box box = box_of(problem.grid);
-  box[variable::time] = {0, problem.schedule.frames.back()};
-  box[variable::concentration] = {smallest_concentration, largest_concentration};
-  // A jump has no slope, so one that some concentration crosses may go either way.
-  if ((bounds(source, box).jumps & bit_of(variable::concentration)) != 0) return true;
-
-  // Bounds alone could not show that -c / (K + c) never rises, so they guide a search for a rise.
-  constexpr int powers_of_ten = 30;
-  constexpr SubdivisionGoal goal{.budget = 40, .gentle = 0, .negligible = 0};
-  FormulaBuilder builder;
-  const Term slope = Term::of(builder, derivative(source, variable::concentration));
-  const Formula rise = slope.with(Operation::max, slope.number(0)).formula();
-  if (bounds(rise, box).values.most <= 0) return false;
-  for (int power = -powers_of_ten; power <= powers_of_ten; ++power) {
-    const double low = species.typical_concentration * std::pow(10.0, power);
-    box[variable::concentration] = {low, 10 * low};
-    for (const Patch& patch : subdivide(rise, box, nullptr, goal)) {
-      // A rise within the rounding of the rate itself is none.
-      const BoxPoint point = point_in(patch.box, 0.5);
-      if (rise(point) * low > 1e-12 * std::abs(source(point))) return true;
-    }
-  }
-  return false;
 }
 
 System::FormulaAverages::FormulaAverages(const Executor& executor, const Grid& grid,
@@ -89,8 +59,16 @@ System::System(const Executor& own_executor, const Problem& own_problem, const M
     averages.emplace_back(executor, problem.grid, given);
     if (closures[one] == nullptr) continue;
     traits.include(closures[one]->traits());
-    for (const Material& material : closures[one]->materials())
+    std::vector<double> turns;
+    for (const Material& material : closures[one]->materials()) {
       capacity[one] = std::min(capacity[one], material.capacity);
+      const std::vector<double> own =
+          narrow_turning_points(of_box_variables(material.diffusivity), given.typical_concentration);
+      turns.insert(turns.end(), own.begin(), own.end());
+    }
+    turns.push_back(infinity);
+    std::ranges::sort(turns);
+    averages.back().turning_points.assign(executor, turns);
   }
 }
 

@@ -49,16 +49,13 @@ struct System {
     Averages source;
     std::deque<Averages> sides;
     std::deque<Averages> diffusivities;  ///< by material; it may be empty
+    Array<double> turning_points;  ///< of the diffusivities, as `mean_diffusivity` takes them
   };
   std::deque<FormulaAverages> averages;  ///< by species
 };
 
 /// Whether any source depends on any concentration.
 bool sources_use_species(const Problem& problem);
-
-/// Whether a rise of some concentration can raise a source. Only then can a faint edge grow, or a
-/// problem have several steady states.
-bool sources_can_feed_back(const Problem& problem);
 
 /// A species' source with its own concentration under the number that all species know it by.
 Formula source_of(const Problem& problem, u32 species);

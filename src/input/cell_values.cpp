@@ -154,7 +154,7 @@ double typical_concentration(const Case& setup) {
   double highest = *std::max_element(species.initial.begin(), species.initial.end());
   for (std::size_t side = 0; side < 2 * grid.dimensions; ++side) {
     if (species.sides[side].kind == Side::Kind::flux) continue;
-    for (const double share : {0.0, 0.382, 1.0}) {
+    for (const double share : {0.0, 1 / std::numbers::e, 1.0}) {
       const double value =
           species.sides[side].value({grid.position_on(side, grid.cell_count() / 2),
                                      share * setup.problem.schedule.frames.back()});

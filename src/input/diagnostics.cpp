@@ -4,6 +4,9 @@
 
 #include <cmath>
 
+#include "kernels/formula/term.hpp"
+#include "macro/resolution/thin_features.hpp"
+
 namespace fluxwalk {
 namespace {
 
@@ -49,19 +52,42 @@ Diagnostic describe_region(const Case& setup, std::size_t region) {
     if (grid.dimensions > 1) continue;
     text += fmt::format(", a thickness of {:g}", thickness);
   }
+  FormulaBuilder builder;
+  const Term where = Term::of(builder, setup.species().regions[region].formula);
+  const Formula inside = where.with(Operation::both, where).formula();
+  if (const std::optional<Point> thin = find_thin_feature(inside, grid, box_of(grid))) {
+    return {fmt::format("{}; near {} it has a {} that holds no cell's centre, so that is lost, and "
+                        "the grid errors may not show it; raise grid.cells",
+                        text, grid.describe(*thin), inside(*thin) != 0 ? "part" : "gap"),
+            true};
+  }
   return {fits ? text : text + "; its edges have moved to the nearest cell faces", !fits};
 }
 
-Diagnostic describe_averaging(const AveragedFormula& formula) {
+Diagnostic describe_averaging(const AveragedFormula& formula, const Grid& grid) {
   constexpr double warned_doubt = 1e-3;
+  if (formula.invalid_at) {
+    return {fmt::format("{} is negative or not a number at {}, between the cells' centres, so it "
+                        "cannot be averaged over the cells. It is read at the centres, and the "
+                        "errors leave out whatever lies between them; correct the formula",
+                        formula.name, grid.describe(*formula.invalid_at)),
+            true};
+  }
   std::string text = fmt::format(
       "{} is averaged over the cells{}, because {}", formula.name,
       formula.harmonic ? " (harmonically)" : "",
       formula.centre_error > 0
           ? fmt::format("their centres miss {} by {:.3g}%",
-                        formula.harmonic ? "the integral of its reciprocal" : "its integral",
+                        formula.harmonic ? "its integral or that of its reciprocal" : "its integral",
                         100 * formula.centre_error)
           : "a closed domain's steady state needs its exact integral");
+  if (formula.distorted_at) {
+    return {fmt::format("{}. Near {} it has a feature thinner than a cell. Where that slants, "
+                        "curves or ends, averages close its gaps and lose its fast paths, and the "
+                        "grid errors may not show it; raise grid.cells until cells fit inside it",
+                        text, grid.describe(*formula.distorted_at)),
+            true};
+  }
   if (formula.doubt <= warned_doubt) return {text, false};
   return {fmt::format("{}; it has so much detail that even the averages may miss it by {:.2g}%",
                       text, 100 * formula.doubt),
@@ -76,7 +102,7 @@ std::vector<Diagnostic> diagnose(const Case& setup) {
   for (std::size_t region = 0; region < setup.species().regions.size(); ++region)
     diagnostics.push_back(describe_region(setup, region));
   for (const AveragedFormula& formula : setup.averaged)
-    diagnostics.push_back(describe_averaging(formula));
+    diagnostics.push_back(describe_averaging(formula, setup.problem.grid));
   for (std::size_t side = 0; side < setup.species().sides.size(); ++side) {
     const double outwards = side % 2 == 0 ? -1 : 1;
     if (setup.species().sides[side].kind == Side::Kind::outflow &&

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "src/input/walker_keys.hpp"
+#include "kernels/formula/structure.hpp"
 
 namespace fluxwalk {
 namespace {
@@ -49,6 +50,11 @@ void read_stop(const Section& section, Schedule& schedule) {
     values.insert(values.end(), {time, time});
     return std::abs(condition(values)) > 0;
   };
+  const auto time = static_cast<u32>(names.size() - 2);
+  for (const Formula& part : parts_in(formula->renamed(time + 1, time), time)) {
+    if (variables_by_node(part).back() == bit_of(time))
+      schedule.stop_timers.push_back({part.renamed(time, variable::time), "time.stop"});
+  }
 }
 
 Side read_side(const Section& boundary, const std::string& name, std::size_t dimensions) {

@@ -97,8 +97,11 @@ Row from_json_line(const std::string& line) {
 void write_csv(std::ostream& out, const std::vector<Row>& rows) {
   const auto write_line = [&](const Row& row, bool header) {
     const char* separator = "";
-    for (const auto& [name, cell] : row.cells)
-      out << std::exchange(separator, ",") << csv_cell(header ? name : cell);
+    for (const auto& [name, cell] : row.cells) {
+      // An empty cell would say that the grid error was not estimated.
+      const bool unbounded = !header && name.ends_with("_grid_error") && std::isinf(number_of(cell));
+      out << std::exchange(separator, ",") << (unbounded ? "inf" : csv_cell(header ? name : cell));
+    }
     out << '\n';
   };
   if (!rows.empty()) write_line(rows[0], true);

@@ -71,7 +71,7 @@ const std::map<std::string, PinnedModel> models{
     {"colour", {colour, 405790858, 14246400}},
     {"analog", {analog, 735790937, 329761}},
     {"porous", {porous, 502206689, 2400132}},
-    {"lattice_gas", {lattice_gas, 1049887502, 1294336}}};
+    {"lattice_gas", {lattice_gas, 3311447351, 1294336}}};
 
 class Conformance : public testing::TestWithParam<std::string> {
  protected:

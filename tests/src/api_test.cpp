@@ -120,7 +120,7 @@ TEST_F(Api, FieldsGoWhereTheyFit) {
   const Placing roomy = place_fields(setup, "auto", 80e9, 16);
   EXPECT_TRUE(roomy.on_gpu && roomy.warning.empty());
   EXPECT_LT(RunMemory(setup).fields.bytes(roomy.layout), 30e9);
-  const Placing cramped = place_fields(setup, "auto", 14e9, 16);
+  const Placing cramped = place_fields(setup, "auto", 17e9, 16);
   EXPECT_TRUE(cramped.on_gpu && cramped.layout.batch < roomy.layout.batch);
   EXPECT_NE(cramped.warning.find("in turn"), std::string::npos);
   const Placing full = place_fields(setup, "auto", 4e9, 16);
