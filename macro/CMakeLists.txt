@@ -39,6 +39,7 @@ fluxwalk_sources(fluxwalk_macro GROUP errors
   error/stop_time.cpp
   resolution/averages.cpp
   resolution/choice.cpp
+  resolution/error_floor.cpp
   resolution/gates.cpp
   resolution/quadrature.cpp
   resolution/signal.cpp

@@ -40,8 +40,6 @@ class Rewriter {
     return terms_.back();
   }
 
-  /// The size that a node would have if none of its terms cancelled. Its rounding error is a few
-  /// units in the last place of that.
   [[nodiscard]] Term magnitude(std::size_t node) const { return magnitudes_[node]; }
 
   [[nodiscard]] bool uses_any(std::size_t node, u32 variables) const {
@@ -123,6 +121,13 @@ Term snapped(Term value, Term margin) {
 }
 
 }  // namespace
+
+Formula magnitude(const Formula& formula) {
+  Rewriter rewriter(formula);
+  rewriter.rewrite(
+      [](const FormulaNode& node, Term a, Term b) { return a.with(node.operation, b); });
+  return rewriter.magnitude(formula.nodes().size() - 1).formula();
+}
 
 Formula forgiving_rounding(const Formula& formula, u32 unknowns, bool never_negative) {
   Rewriter rewriter(formula);

@@ -6,6 +6,10 @@
 
 namespace fluxwalk {
 
+/// The size that the formula would have if none of its terms cancelled. Its rounding error is a few
+/// units in the last place of that.
+Formula magnitude(const Formula& formula);
+
 /// The same formula, in which an argument that only rounding has put outside its function's domain
 /// counts as on the edge. So does a result below zero, if it is `never_negative`. Parts that use
 /// any of the set of `unknowns` are left to `continued`.

@@ -126,7 +126,8 @@ Branched evaluate_with_branches(const Formula& formula, std::span<const double> 
         // A factor that a test has switched off leaves the other without a say.
         const auto is_off = [&](u32 factor) {
           const Operation kind = formula.nodes()[factor].operation;
-          return values[factor] == 0 && (has_branches(kind) || kind == multiply) && branches[factor] != 0;
+          return values[factor] == 0 && (has_branches(kind) || kind == multiply) &&
+                 branches[factor] != 0;
         };
         branches[i] = is_off(a) ? branches[a] : is_off(b) ? branches[b] : of_both;
         break;

@@ -28,7 +28,9 @@ class ErrorReview {
   void note_sizes(u32 species, const std::vector<double>& series);
   void note_field(u32 species, std::size_t part, ErrorCause cause, double error);
   void note_series(u32 species, std::size_t series, ErrorCause cause, double error);
-  void note_stop(ErrorCause cause, double error) { stop_errors_[static_cast<std::size_t>(cause)] += error; }
+  void note_stop(ErrorCause cause, double error) {
+    stop_errors_[static_cast<std::size_t>(cause)] += error;
+  }
 
   /// Keeps the sizes of the frame, if there has been one since the last call.
   void commit() { kept_sizes_ = sizes_; }

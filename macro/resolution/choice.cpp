@@ -41,7 +41,7 @@ std::vector<Formula> variants_of(const Subject& subject) {
   const auto add = [&](const Formula& formula) {
     for (const double share : shares_of_concentration) {
       variants.push_back(substituted(formula, variable::concentration,
-                                      subject.within[variable::concentration].at(share)));
+                                     subject.within[variable::concentration].at(share)));
       if (!formula.uses(variable::concentration)) break;
     }
   };
@@ -172,7 +172,8 @@ Averaging judge(const Subject& subject, const Grid& grid, std::vector<AveragedFo
 }
 
 /// Shrinks the box to the smallest of whole cells that holds all those of one material.
-void shrink_to_material(const Grid& grid, std::span<const u8> cell_material, std::size_t material, Box& box) {
+void shrink_to_material(const Grid& grid, std::span<const u8> cell_material, std::size_t material,
+                        Box& box) {
   std::array<Range, 3> extent;
   for (std::size_t cell = 0; cell < cell_material.size(); ++cell) {
     if (cell_material[cell] != material) continue;

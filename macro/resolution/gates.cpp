@@ -61,7 +61,9 @@ std::vector<Formula> with_gates_open(const Formula& formula, const Box& states) 
     } else {
       const auto count = std::max({branches[a].size(), branches[b].size(), branches[c].size()});
       for (std::size_t i = 0; i < count; ++i) {
-        const auto pick = [&](u32 operand) { return branches[operand][i % branches[operand].size()]; };
+        const auto pick = [&](u32 operand) {
+          return branches[operand][i % branches[operand].size()];
+        };
         own.push_back(builder.operation(operation, pick(a), pick(b), pick(c)));
       }
     }

@@ -8,8 +8,8 @@
 namespace fluxwalk {
 
 /// The formula with each gate at about the largest size that it has within `states`, or at higher
-/// concentrations if it is zero there. Where a gate selects, each branch gives a formula of its own.
-/// There are none if the formula has no gate.
+/// concentrations if it is zero there. Where a gate selects, each branch gives a formula of its
+/// own. There are none if the formula has no gate.
 std::vector<Formula> with_gates_open(const Formula& formula, const Box& states);
 
 }  // namespace fluxwalk

@@ -198,7 +198,8 @@ Quadrature make_quadrature(const Averaging& averaging, const Grid& grid, double 
       subdivide(profile, box_of(grid), &grid,
                 goal_of(profile, averaging.cells, averaging.is_diffusivity, budget));
 
-  const PointLayout layout{profile, grid, averaging.cells == Cells::exactly ? 3U : averaging.gauss_points,
+  const PointLayout layout{profile, grid,
+                           averaging.cells == Cells::exactly ? 3U : averaging.gauss_points,
                            averaging.is_diffusivity};
   double smooth_points = 1;
   for (u32 axis = 0; axis < 3; ++axis) {

@@ -9,7 +9,7 @@ namespace {
 constexpr double least_contrast = 2;
 constexpr SubdivisionGoal goal_in_place{
     .budget = 3000, .gentle = 0.25, .negligible = 1e-10, .locally = true};
-constexpr SubdivisionGoal goal_in_concentration{.budget = 1500, .gentle = 0.1, .negligible = 1e-12};
+constexpr SubdivisionGoal goal_in_concentration{.budget = 1500, .gentle = 0.1, .negligible = 1e-15};
 
 /// A peak or a dip is narrow if the patch at its tip is below this share of the concentration.
 constexpr double narrow_share = 0.05;
@@ -37,6 +37,7 @@ struct Sample {
   double concentration;
   double width;  ///< of its patch
   double value;
+  bool jumps;
 };
 
 /// One for each patch, in rising order. Of a level stretch, only the widest is kept.
@@ -50,13 +51,15 @@ std::vector<Sample> sample_along_concentration(const Formula& part, double typic
     for (const Patch& patch : subdivide(part, box, nullptr, goal_in_concentration)) {
       const BoxPoint middle = point_in(patch.box, 0.5);
       samples.push_back({middle[variable::concentration],
-                         patch.box[variable::concentration].width(), part(middle)});
+                         patch.box[variable::concentration].width(), part(middle),
+                         bounds(part, patch.box).jumps != 0});
     }
   }
   std::ranges::sort(samples, {}, &Sample::concentration);
   std::vector<Sample> kept;
   for (const Sample& sample : samples) {
-    if (kept.empty() || kept.back().value != sample.value) kept.push_back(sample);
+    if (kept.empty() || kept.back().value != sample.value || kept.back().jumps || sample.jumps)
+      kept.push_back(sample);
     if (sample.width > kept.back().width) kept.back() = sample;
   }
   return kept;
@@ -81,9 +84,11 @@ std::vector<double> narrow_turning_points(const Formula& formula, double typical
   std::vector<Sample> turns;
   for (const Formula& part : parts_in(formula, variable::concentration)) {
     if (variables_by_node(part).back() != bit_of(variable::concentration)) continue;
-    const std::vector<Sample> samples = sample_along_concentration(part, typical);
+    std::vector<Sample> samples = sample_along_concentration(part, typical);
+    std::ranges::copy_if(samples, std::back_inserter(turns), &Sample::jumps);
+    std::erase_if(samples, std::mem_fn(&Sample::jumps));
     for (std::size_t i = 1; i + 1 < samples.size(); ++i) {
-      const auto [concentration, width, value] = samples[i];
+      const auto [concentration, width, value, jumps] = samples[i];
       const double before = value - samples[i - 1].value;
       const double after = samples[i + 1].value - value;
       const bool turns_here = (before > 0 && after < 0) || (before < 0 && after > 0);

@@ -42,7 +42,8 @@ std::vector<Signal> signals_of(const Field& field, const Problem& problem, const
 
 // A step's error goes as the cube of its length, and a formula's bend as the square.
 Timeline::Timeline(const Problem& problem, const std::vector<std::vector<Material>>& materials)
-    : end_(problem.schedule.frames.back()),
+    : error_floor_(problem),
+      end_(problem.schedule.frames.back()),
       accuracy_(std::min(coarsest_accuracy, std::pow(problem.schedule.tolerance, 2.0 / 3))) {
   for (const Field& timer : problem.schedule.stop_timers) {
     for (Signal& signal : signals_of(timer, problem, problem.species[0]))

@@ -9,6 +9,7 @@
 #include <map>
 
 #include "macro/closure/closure.hpp"
+#include "macro/resolution/error_floor.hpp"
 #include "macro/resolution/signal.hpp"
 #include "macro/transport/problem.hpp"
 
@@ -50,6 +51,8 @@ class Timeline {
   /// Counts the pieces, from a sample of them where there are many.
   [[nodiscard]] Demand demand() const;
 
+  [[nodiscard]] const ErrorFloor& error_floor() const { return error_floor_; }
+
  private:
   struct Piece {
     Range times;
@@ -71,6 +74,7 @@ class Timeline {
   };
 
   std::vector<Signal> signals_;
+  ErrorFloor error_floor_;
   double end_;
   double accuracy_;
   /// Pieces that have been examined, by their ends. Those that the run has left behind are dropped.

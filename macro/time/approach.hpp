@@ -1,6 +1,7 @@
 #pragma once
-// A source that feeds back on the concentration or switches off allows several steady states, and a long step may
-// land on any of them. So a steady solve first runs in time, until it is clear where that ends.
+// A source that feeds back on the concentration or switches off allows several steady states, and a
+// long step may land on any of them. So a steady solve first runs in time, until it is clear where
+// that ends.
 
 #include "macro/time/step_control.hpp"
 

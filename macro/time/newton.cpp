@@ -7,7 +7,10 @@
 namespace fluxwalk {
 namespace {
 
-constexpr int most_iterations = 30;
+/// Whole changes can leap to and fro across a kink for ever, as at the foot of sqrt(max(0, 1 - c)).
+/// So an iteration that has not ended goes on in half changes, each of which gains one bit.
+constexpr int most_whole_changes = 20;
+constexpr int most_iterations = 65;
 
 /// A change may aim beyond a bound by this share of the peak, or by the linear solver's own error.
 constexpr double bound_slack = 1e-9;
@@ -121,14 +124,15 @@ void Newton::find_change(SolutionBatch& batch, Members members, const Stage& sta
   }
 }
 
-void Newton::apply_change(SolutionBatch& batch, Members members, Rows<double> concentration) {
+void Newton::apply_change(SolutionBatch& batch, Members members, double share,
+                          Rows<double> concentration) {
   for (u32 species = 0; species < system_.species(); ++species) {
     members = members & batch.active;
     const double capacity = system_.capacity[species];
-    const auto totals =
-        executor_.reduce(members, system_.cells(),
-                         ApplyChange{capacity, system_.part(change_.rows(), species),
-                                     system_.part(concentration, species)});
+    const auto totals = executor_.reduce(
+        members, system_.cells(),
+        ApplyChange{capacity, share, system_.averages[species].turning_points.data(),
+                    system_.part(change_.rows(), species), system_.part(concentration, species)});
     for (const u32 member : members) {
       const auto& [moved, below, above, blow_up] = totals[member];
       Progress& progress = progress_[species][member];
@@ -211,7 +215,7 @@ void Newton::solve(SolutionBatch& batch, const Stage& stage, Rows<double> concen
     if (open.empty()) return;
     if (replans && LinearSolver::needs_hierarchy(matrix())) hierarchy_.plan(executor_, matrix());
     find_change(batch, open, stage);
-    apply_change(batch, open, concentration);
+    apply_change(batch, open, iteration < most_whole_changes ? 1 : 0.5, concentration);
     linearise(batch, open & batch.active, stage, concentration);
     Members settled;
     for (const u32 member : open& batch.active) {

@@ -79,7 +79,8 @@ class Newton {
   [[nodiscard]] bool fails_by_trespass(SolutionBatch& batch, u32 member) const;
   [[nodiscard]] StencilMatrix matrix() const;
   void find_change(SolutionBatch& batch, Members members, const Stage& stage);
-  void apply_change(SolutionBatch& batch, Members members, Rows<double> concentration);
+  void apply_change(SolutionBatch& batch, Members members, double share,
+                    Rows<double> concentration);
   [[nodiscard]] bool has_settled(u32 member, const Stage& stage) const;
 
   /// Returns those of the members whose totals could be balanced.

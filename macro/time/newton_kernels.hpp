@@ -84,18 +84,25 @@ struct ApplyChange {
   };
 
   double capacity;
+  double share;  ///< of the change
+  /// As in `mean_diffusivity`. The flux has an S-bend at each, across which changes would leap to
+  /// and fro, so a change stops there first.
+  const double* turning_points;
   Rows<const double> change;
   Rows<double> concentration;
 
   FLUXWALK_INLINE void operator()(u32 member, u32 cell, Total& total) const {
     const double old = concentration[member][cell];
-    double aim = total.blow_up.check(old + change[member][cell],
+    double aim = total.blow_up.check(old + share * change[member][cell],
                                      {-largest_concentration, largest_concentration}, 0, cell);
     if (std::abs(aim) < smallest_concentration) aim = 0;
-    const double value = std::min(std::max(aim, 0.0), capacity);
+    double value = std::min(std::max(aim, 0.0), capacity);
     total.below.include({value - aim, cell});
     total.above.include({aim - value, cell});
     total.moved = std::max(total.moved, std::abs(value - old));
+    for (const double* point = turning_points; *point < infinity; ++point) {
+      if (*point > std::min(old, value) && *point < std::max(old, value)) value = *point;
+    }
     concentration[member][cell] = value;
   }
 };

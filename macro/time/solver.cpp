@@ -149,8 +149,8 @@ bool Solver::settle_all(bool& has_settled) {
 }
 
 bool Solver::has_lopsided_errors() {
-  constexpr double largest_skew = 0.1;     // of the error
-  constexpr double least_error = 0.01;  // of the highest concentration
+  constexpr double largest_skew = 0.1;   // of the error
+  constexpr double least_error = 0.015;  // of the highest concentration
   if (!system_.sources_can_feed_back) return false;
   const std::size_t count = system_.species();
   const std::vector<Series> series =
@@ -166,8 +166,8 @@ bool Solver::has_lopsided_errors() {
   return false;
 }
 
-/// Near a fold, noise can decide whether a solution has a steady state, and moves one further in one
-/// direction than in the other. In both cases the coefficients are measured again, more finely.
+/// Near a fold, noise can decide whether a solution has a steady state, and moves one further in
+/// one direction than in the other. In both cases the coefficients are measured again, more finely.
 void Solver::solve_steady() {
   bool unique = true;
   for (int sharpenings = 0;; ++sharpenings) {
@@ -188,10 +188,10 @@ void Solver::solve_steady() {
             failure.cell);
       }
     }
-    listener_.note(
-        fmt::format("the case is close to having no steady state, so the walkers measure again, {:g} "
-                    "times as finely",
-                    sharpening));
+    listener_.note(fmt::format(
+        "the case is close to having no steady state, so the walkers measure again, {:g} "
+        "times as finely",
+        sharpening));
     for (Closure* closure : system_.closures) {
       if (closure != nullptr) closure->sharpen(sharpening);
     }

@@ -31,6 +31,7 @@ constexpr double shrinkage_when_unstable = 0.95;
 /// What each event adds to the trouble, of which 1 ends the run. A jump that is faster than the
 /// time can resolve takes a few of the shortest steps, and a blow-up takes them for ever.
 constexpr double trouble_of_shortest_step = 0.02;
+constexpr double nearly_shortest = 32;
 constexpr double trouble_at_bounds = 0.015;
 constexpr double trouble_in_solver = 0.003;
 constexpr double relief_of_good_step = 5e-4;
@@ -38,13 +39,16 @@ constexpr double relief_of_good_step = 5e-4;
 constexpr double most_explicit_steps = 1e9;
 
 constexpr const char* too_fast =
-    "the concentration changes faster than any step can follow, as in a blow-up";
+    "the concentration changes faster than any step can follow, as in a blow-up; if a formula "
+    "jumps "
+    "at some value of c, smooth it, as with tanh";
 
 }  // namespace
 
 StepControl::StepControl(const Schedule& schedule, Timeline& timeline, double longest, double time,
                          Pace pace)
     : schedule_(schedule),
+      error_floor_(timeline.error_floor()),
       longest_(longest),
       time_(time),
       pace_(std::move(pace)),
@@ -122,8 +126,10 @@ bool StepControl::accepts(const Attempt& attempt) {
     const Attempt::OfSpecies& own = attempt.species[species];
     const double range =
         std::max(own.guide.width(), share_of_rejected_range * rejected_ranges_[species]);
-    const double allowed = schedule_.tolerance * range + rounding_error * own.guide.most +
-                           vanished_share * pace_.peaks[species];
+    const double allowed =
+        schedule_.tolerance * range + rounding_error * own.guide.most +
+        vanished_share * pace_.peaks[species] +
+        error_floor_.in_step(species, {time_, time_ + length}, pace_.peaks[species]);
     for (const auto& [error, limit] :
          {std::pair(own.error, allowed), std::pair(own.edge_error, schedule_.tolerance)}) {
       if (error.size == 0 || limit / error.size >= margin) continue;
@@ -143,7 +149,7 @@ bool StepControl::accepts(const Attempt& attempt) {
     pace_.step = std::max(shortest_, length * std::max(factor, 1 / most_shrinkage));
     return false;
   }
-  if (length <= 2 * shortest_ && length < target_ - time_)
+  if (length <= nearly_shortest * shortest_ && length < target_ - time_)
     pace_.trouble += trouble_of_shortest_step;
   if (pace_.trouble >= 1) throw StepFailure(StepFailure::Kind::bounds, too_fast, worst_cell);
   pace_.trouble = std::max(0.0, pace_.trouble - relief_of_good_step);

@@ -52,6 +52,7 @@ class StepControl {
   void shorten_after(const StepFailure& failure);
 
   const Schedule& schedule_;
+  const ErrorFloor& error_floor_;
   double longest_;
   double time_;
   double target_ = 0;  ///< the next frame or break

@@ -14,6 +14,9 @@ constexpr double first_share = 1 - std::numbers::sqrt2 / 2;
 constexpr double solve_to_change = 1e-8;
 constexpr double solve_to_peak = 1e-14;
 
+/// A solution that only serves to estimate an error needs fewer digits.
+constexpr double rough_solve_to_change = 1e-6;
+
 /// A result may pass the old range by rounding: this share of its width, and this of its size.
 constexpr double overshoot_of_width = 1e-10;
 constexpr double overshoot_of_size = 1e-14;
@@ -102,7 +105,9 @@ void Stepper::keep(std::size_t where, const StepTotals& totals, const Balance& b
 }
 
 Stage Stepper::stage_of(double time, double step, Rows<const double> base) const {
-  Stage stage{time, {}, base, peaks_, solve_to_change, solve_to_peak};
+  Stage stage{
+      time,         {}, base, peaks_, errors_.size() > 0 ? solve_to_change : rough_solve_to_change,
+      solve_to_peak};
   stage.step.fill(step);
   return stage;
 }

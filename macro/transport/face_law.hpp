@@ -108,7 +108,8 @@ struct FaceLaw {
     const Coordinates place = mesh.place_of(half.cell);
     const auto at = [&](const double* position) {
       set_place(interpreter, mesh, place, position);
-      return mean_diffusivity(interpreter, low, high, base.turning_points, number, half.cell, fault);
+      return mean_diffusivity(interpreter, low, high, base.turning_points, number, half.cell,
+                              fault);
     };
     const AverageView::Cell points = base.averages[number][place];
     if (points.count == 0) return at(nullptr);

@@ -18,8 +18,8 @@ Box all_states(const Problem& problem) {
 /// Whether it may be zero over a whole range of concentrations, as max(0, c - 1) is.
 bool may_switch_off(const Field& field, const Problem& problem) {
   const Enclosure enclosure = bounds(of_box_variables(field), all_states(problem));
-  return (enclosure.breaks & bit_of(variable::concentration)) != 0 &&
-         enclosure.values.least <= 0 && enclosure.values.most >= 0;
+  return (enclosure.breaks & bit_of(variable::concentration)) != 0 && enclosure.values.least <= 0 &&
+         enclosure.values.most >= 0;
 }
 
 }  // namespace

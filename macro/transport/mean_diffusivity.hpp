@@ -42,9 +42,9 @@ struct DiffusivityOverStretch {
 /// Lobatto's rule of 4 points, and Kronrod's extension of it to 7, on [0, 1]. Both include the
 /// ends, so they disagree wherever a jump or a threshold lies. Intervals are halved until they
 /// agree, which makes the mean continuous in `low` and `high`. `interpreter` has its position set.
-FLUXWALK_INLINE DiffusivityOverStretch integrate_diffusivity(Interpreter<pack_width>& interpreter, double low,
-                                                  double high, u32 material, u32 cell,
-                                                  Fault& fault) {
+FLUXWALK_INLINE DiffusivityOverStretch integrate_diffusivity(Interpreter<pack_width>& interpreter,
+                                                             double low, double high, u32 material,
+                                                             u32 cell, Fault& fault) {
   constexpr double tolerance = 1e-9;  // of the mean, for each interval; also the narrowest one
   constexpr double inset = 1e-10;     // The formula may be singular at an end.
   constexpr int most_halvings = 300;
@@ -95,8 +95,8 @@ FLUXWALK_INLINE DiffusivityOverStretch integrate_diffusivity(Interpreter<pack_wi
   }
 }
 
-/// No rule could be sure to see a narrow peak or dip, so a stretch ends at each. `turning_points`
-/// has their concentrations, in rising order up to an infinite one.
+/// No rule could be sure to see a narrow peak or dip, so a stretch ends at each, and at jumps.
+/// `turning_points` has their concentrations, in rising order up to an infinite one.
 FLUXWALK_OUTLINE MeanDiffusivity mean_diffusivity(Interpreter<pack_width>& interpreter, double low,
                                                   double high, const double* turning_points,
                                                   u32 material, u32 cell, Fault& fault) {

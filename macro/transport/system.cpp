@@ -49,6 +49,7 @@ System::System(const Executor& own_executor, const Problem& own_problem, const M
   expect(species() == problem.species.size() && species() > 0 && species() <= most_species,
          "there are from 1 to 8 species, each with a closure or a null one");
   expect(static_cast<double>(problem.unknowns()) <= most_cells, "the unknowns can be numbered");
+  const std::vector<std::vector<Material>> all_materials = materials();
   for (u32 one = 0; one < species(); ++one) {
     const Species& given = problem.species[one];
     expect(given.initial.size() == cells() && given.porosity.size() == cells(),
@@ -57,13 +58,12 @@ System::System(const Executor& own_executor, const Problem& own_problem, const M
     executor.for_each(one_member, cells(),
                       ComputeStorage{mesh.view(), porosity[one], storage[one]});
     averages.emplace_back(executor, problem.grid, given);
-    if (closures[one] == nullptr) continue;
-    traits.include(closures[one]->traits());
+    if (closures[one] != nullptr) traits.include(closures[one]->traits());
     std::vector<double> turns;
-    for (const Material& material : closures[one]->materials()) {
+    for (const Material& material : all_materials[one]) {
       capacity[one] = std::min(capacity[one], material.capacity);
-      const std::vector<double> own =
-          narrow_turning_points(of_box_variables(material.diffusivity), given.typical_concentration);
+      const std::vector<double> own = narrow_turning_points(of_box_variables(material.diffusivity),
+                                                            given.typical_concentration);
       turns.insert(turns.end(), own.begin(), own.end());
     }
     turns.push_back(infinity);

@@ -49,7 +49,7 @@ struct System {
     Averages source;
     std::deque<Averages> sides;
     std::deque<Averages> diffusivities;  ///< by material; it may be empty
-    Array<double> turning_points;  ///< of the diffusivities, as `mean_diffusivity` takes them
+    Array<double> turning_points;        ///< of the diffusivities, as `mean_diffusivity` takes them
   };
   std::deque<FormulaAverages> averages;  ///< by species
 };

@@ -108,7 +108,8 @@ void Transport::set_time(u32 species, double time) {
 BaseDiffusivities Transport::base_diffusivities(u32 species) const {
   const Formulas& own = formulas_[species];
   return {own.diffusivity_views.data(), own.diffusivity_averages.data(),
-          own.base_diffusivity.data(), own.base_pitch, system_.averages[species].turning_points.data()};
+          own.base_diffusivity.data(), own.base_pitch,
+          system_.averages[species].turning_points.data()};
 }
 
 template <FaceKind Kind>

@@ -73,14 +73,15 @@ Diagnostic describe_averaging(const AveragedFormula& formula, const Grid& grid) 
                         formula.name, grid.describe(*formula.invalid_at)),
             true};
   }
-  std::string text = fmt::format(
-      "{} is averaged over the cells{}, because {}", formula.name,
-      formula.harmonic ? " (harmonically)" : "",
-      formula.centre_error > 0
-          ? fmt::format("their centres miss {} by {:.3g}%",
-                        formula.harmonic ? "its integral or that of its reciprocal" : "its integral",
-                        100 * formula.centre_error)
-          : "a closed domain's steady state needs its exact integral");
+  std::string text =
+      fmt::format("{} is averaged over the cells{}, because {}", formula.name,
+                  formula.harmonic ? " (harmonically)" : "",
+                  formula.centre_error > 0
+                      ? fmt::format("their centres miss {} by {:.3g}%",
+                                    formula.harmonic ? "its integral or that of its reciprocal"
+                                                     : "its integral",
+                                    100 * formula.centre_error)
+                      : "a closed domain's steady state needs its exact integral");
   if (formula.distorted_at) {
     return {fmt::format("{}. Near {} it has a feature thinner than a cell. Where that slants, "
                         "curves or ends, averages close its gaps and lose its fast paths, and the "

@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "src/input/walker_keys.hpp"
 #include "kernels/formula/structure.hpp"
+#include "src/input/walker_keys.hpp"
 
 namespace fluxwalk {
 namespace {

@@ -99,7 +99,8 @@ void write_csv(std::ostream& out, const std::vector<Row>& rows) {
     const char* separator = "";
     for (const auto& [name, cell] : row.cells) {
       // An empty cell would say that the grid error was not estimated.
-      const bool unbounded = !header && name.ends_with("_grid_error") && std::isinf(number_of(cell));
+      const bool unbounded =
+          !header && name.ends_with("_grid_error") && std::isinf(number_of(cell));
       out << std::exchange(separator, ",") << (unbounded ? "inf" : csv_cell(header ? name : cell));
     }
     out << '\n';

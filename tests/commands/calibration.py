@@ -202,7 +202,7 @@ def layers():
         disc = region("(x-0.5)^2+(y-0.5)^2<0.09", 0.1)
         yield Problem("layers", (grid(cells, cells), disc, *across), "inflow_x_min", discs)
 
-    # By Keller's theorem a chequerboard conducts as the geometric mean, and its corners are singular.
+    # By Keller's theorem a chequerboard conducts as the geometric mean. Its corners are singular.
     for cells in (16, 80):
         board = region("(x<0.5)==(y<0.5)", 4)
         yield Problem("layers", (grid(cells, cells), board, *across), "inflow_x_min", 2)

@@ -50,9 +50,9 @@ def two_layers(time, diffusivity, porosity):
 def permeation_with_traps(times, upstream, fraction, depth, cells=400):
     """The outflow of a foil of unit thickness and diffusivity, with traps in local equilibrium.
 
-    At the activity a, an open site is filled with the odds a, and a trap with the odds a exp(depth).
-    Uncorrelated hops carry the flux -(1 - c)^2 da/dx. Their correlation is left out, and lowers that
-    by less than the share of the sites that are traps.
+    At the activity a, an open site is filled with the odds a, and a trap with a exp(depth).
+    Uncorrelated hops carry the flux -(1 - c)^2 da/dx. Their correlation is left out, and lowers
+    that by less than the share of the sites that are traps.
     """
     binding = np.exp(depth)
 

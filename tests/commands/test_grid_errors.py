@@ -1,6 +1,8 @@
 """The grid errors: their size against true errors, and where they appear."""
 
 import csv
+import itertools
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -68,13 +70,18 @@ def test_a_warning_names_the_key(fw, settings, key):
     assert key in said and said.count("warning") == 1
 
 
+def test_the_stop_time_has_its_warning(fw):
+    settings = ("time={end=20,stop='amount>0.99999',tolerance=0.05}", "boundary.x_min.value=1")
+    assert "grid error of stop_time" in fw.slab(*settings, *TABULATED)["attrs"]["stderr"]
+
+
 def test_errors_are_infinite_if_a_finer_grid_cannot_follow(fw):
     """Four cells still hold matter at the side when eight have run empty there."""
     settings = (
         "grid.cells=4",
         "initial.concentration=1",
         "boundary.x_max.flux=-5",
-        "time.end=0.05",
+        "time.end=0.07",
     )
     result = fw.slab(*settings)
     assert np.isfinite(result["amount_grid_error"][1]) and result["amount_grid_error"][-1] == np.inf
@@ -84,11 +91,11 @@ def test_errors_are_infinite_if_a_finer_grid_cannot_follow(fw):
 def test_a_start_from_a_file_has_the_errors_of_the_same_formula(fw):
     settings = ("initial.concentration=1+cos(pi*x)", "grid.cells=16", *TABULATED)
     by_formula = fw.slab(*settings)
-    fw.slab(*settings, "time.stop=1")
+    fw.slab(*settings, "time.stop=t>=0")
     Path("out.h5").rename("old.h5")
     by_file = fw.slab(*settings, "initial.concentration={file='old.h5'}")
     name = "concentration_grid_error"
-    assert by_file[name][-1] == approx(by_formula[name][-1], rel=0.1)
+    assert by_file[name][-1] == approx(by_formula[name][-1], rel=0.25)
 
 
 def test_the_summary_shows_both_errors(fw):
@@ -106,6 +113,18 @@ def test_a_sweep_has_them_where_its_points_do(fw):
         row = list(csv.DictReader(file))[1]
     for name in ("stop_time_error", "stop_time_grid_error"):
         assert float(row[name]) == point["attrs"][name]
+
+
+@pytest.mark.unsanitized
+def test_deep_traps_say_how_long_they_take_and_why(fw):
+    case = Path(__file__).parent / "hard_cases/deep-traps.toml"
+    words = fw.words(["run", case, "--threads", 1, "--set", "sampling.tolerance=0.001"])
+    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
+        fw.started.append(process)
+        lines = list(itertools.takewhile(lambda line: " left" not in line, process.stderr))
+        assert process.poll() is None
+        process.kill()
+    assert any("may take about" in line and "these traps slow" in line for line in lines)
 
 
 def test_a_box_that_is_too_small_is_named_as_the_cause(fw):

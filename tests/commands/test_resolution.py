@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+from calibration import region
 from numpy import pi
 from program import EXAMPLES, STEADY, TABULATED, assert_conserved, sets
 from pytest import approx
@@ -160,9 +161,92 @@ def test_a_thin_channel_conducts_along_itself(fw):
     )
     result = fw.slab(*TABULATED, *sheet, "walkers.diffusivity=abs(y-0.3)<0.005 ? 301 : 1")
     assert result["inflow_x_min"] == approx([4], rel=0.005)
-    # This one is too thin to change the integral of the reciprocal, so it stays at the centres.
+    # This one is too thin to change the integral of the reciprocal.
     result = fw.slab(*TABULATED, *sheet, "walkers.diffusivity=abs(y-0.3)<5e-6 ? 3e5 : 1")
-    assert result["inflow_x_min"] == approx([4], abs=result["inflow_x_min_grid_error"][0])
+    assert result["inflow_x_min"] == approx([4], rel=0.005)
+    assert "thinner than a cell" not in result["attrs"]["stderr"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "warning"),
+    [
+        ("walkers.diffusivity=abs(x-0.31)<0.001 && abs(y-0.51)>0.005 ? 0 : 1", "close its gaps"),
+        ("walkers.diffusivity=abs(y-0.31-0.2*x)<0.0005 ? 1001 : 1", "lose its fast paths"),
+        ("walkers.diffusivity=(x-0.5)^2+(y-0.5)^2<0.09 ? 0.1 : 1", None),
+        (region("x>0.8 || abs(x-0.31)<0.004", 0.001), "a part that holds no cell's centre"),
+        (region("x>0.5 && abs(y-0.31)>0.004", 0.001), "a gap that holds no cell's centre"),
+        (region("(x-0.5)^2+(y-0.5)^2<0.09", 0.1), None),
+    ],
+)
+def test_a_thin_shape_that_the_cells_cannot_hold_is_warned_of(fw, setting, warning):
+    said = fw("check", fw.case(), *sets("grid={cells=[20,20],length=[1,1]}", setting)).stderr
+    assert warning in said if warning else "may not show" not in said
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_random_layers_that_only_some_states_show_keep_their_integral(fw, seed):
+    random = np.random.default_rng(seed)
+    layer, start = feature(random, "x"), random.uniform(0.1, 0.7)
+    on, off = f"(t>{start})", f"(t<{start + 0.01})"
+    rate, integral = [
+        (f"{on}*{layer}*{off}", 0.01),
+        (f"{on} ? ({off} ? {layer} : 0) : 0", 0.01),
+        (f"{on} && x>{start} && {off} && x<{start + 0.001}", 1e-5),
+        (f"(1+tanh((t-{start})/1e-4))*{layer}*(1-tanh((t-{start + 0.01})/1e-4))", 0.04),
+        (f"3+{layer}*(c>1.5)", 3.5),
+    ][seed % 5]
+    settings = ("time.end=1", "walkers.diffusivity=1e3", f"source.rate={rate}")
+    assert fw.slab(*QUICK, *settings)["produced"][-1] == approx(integral, rel=0.003)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_random_peaks_of_a_diffusivity_over_c_keep_their_integral(fw, seed):
+    peak = feature(np.random.default_rng(seed), "c", narrowest=1e-5)
+    sides = "boundary={x_min={value=1},x_max={value=0}}"
+    result = fw.slab(*QUICK, STEADY, sides, f"walkers.diffusivity=1+0.5*{peak}")
+    assert result["inflow_x_min"] == approx([1.5], rel=0.006)
+
+
+def test_the_grid_error_covers_that_of_the_averages(fw):
+    result = fw.slab(*QUICK, "source.rate=exp(-((x-0.32)/1e-3)^2)/(1e-3*sqrt(pi))")
+    assert result["amount"][-1] == approx(0.1, abs=3 * result["amount_grid_error"][-1], rel=0)
+    assert result["amount_grid_error"][-1] < 2e-5
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "source.rate=sqrt(x-0.01)",
+        "walkers.diffusivity=abs(x-0.51)<1e-4 ? -1 : 1",
+        "initial.concentration=1-100*(abs(x-0.51)<1e-3)",
+    ],
+)
+def test_a_formula_that_is_valid_only_at_the_centres_runs_with_a_warning(fw, setting):
+    assert "cannot be averaged" in fw.slab(*QUICK, setting)["attrs"]["stderr"]
+
+
+@pytest.mark.parametrize("width", [1e-2, 1e-7])
+@pytest.mark.parametrize("switch", ["1+tanh(U)", "1+erf(U)", "2-2/(1+exp(min(U,50)))", "erfc(-U)"])
+@pytest.mark.parametrize(
+    ("setting", "amount"),
+    [
+        ("source.rate=S", 1.1),
+        ("source.rate=S-c", 2 - 2 * np.exp(-0.55)),
+        ("boundary.x_min.flux=S", 1.1),
+        ("boundary.x_min.value=S", 2),
+        ("boundary.x_min={transfer='S',ambient=1}", 1 - np.exp(-1.1)),
+    ],
+)
+def test_a_smooth_switch_starts_to_fill_an_empty_domain(fw, width, switch, setting, amount):
+    formula = switch.replace("U", f"(t-0.45)/{width}")
+    result = fw.slab(*QUICK, "time.end=1", "walkers.diffusivity=1e3", setting.replace("S", formula))
+    assert result["amount"][-1] == approx(amount, rel=0.002)
+    assert result["attrs"]["time_steps"] < 2000
+
+
+def test_a_stop_that_is_true_only_briefly_is_seen(fw):
+    result = fw.slab(*QUICK, "time={end=1,stop='amount>=0 && abs(time-0.437)<1e-6'}")
+    assert result["time"][-1] == approx(0.436999, rel=1e-6)
 
 
 def test_a_thin_patch_of_transfer_has_its_own_ambient(fw):
@@ -200,7 +284,6 @@ def test_a_closed_domain_whose_gains_balance_has_a_steady_state(fw, settings):
         ("walkers.step=0.02", "boundary.x_max.value=0"),
         ("source.rate=-1", "initial.concentration=0"),
         ("walkers.diffusivity=2-c", "boundary.x_min.value=3"),
-        ("walkers.diffusivity=abs(x-0.51)<1e-4 ? -1 : 1",),
         ("walkers={model='free',diffusivity=1e12}",),
         ("walkers={model='free',diffusivity=1}", STEADY, "source.rate=x"),
     ],

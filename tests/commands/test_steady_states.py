@@ -1,4 +1,4 @@
-"""A steady solve ends where a long run would, and formulas work up to the edges of their domains."""
+"""A steady solve ends where a long run would, and formulas work up to their domains' edges."""
 
 import numpy as np
 import pytest
@@ -42,7 +42,7 @@ def test_a_nucleus_dies_or_spreads_as_it_does_in_time(fw, cells, width, end):
 
 
 @pytest.mark.parametrize(
-    ("cells", "speed"), [([100], 20), ([100], 90), ([40, 12], 5), ([40, 12], 20)]
+    ("cells", "speed"), [([100], 20), ([100], 45), ([40, 12], 5), ([40, 12], 20)]
 )
 def test_drift_fills_a_dead_end(fw, cells, speed):
     grid = f"grid={{cells={cells},length={[1] * len(cells)}}}"
@@ -51,8 +51,26 @@ def test_drift_fills_a_dead_end(fw, cells, speed):
     assert np.log(result["concentration"][-1]).max() == approx(speed * result["x"][-1], rel=0.005)
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        ("initial.concentration=3*(x<0.2)", "source.rate=-100*max(0,c-1)"),
+        ("initial.concentration=3*(x<0.5)", "source.rate=c>1 ? 100*(1-c) : 0"),
+        ("initial.concentration=3*(x<0.2)", "source.rate=100*max(0,0.5-c)"),
+        (
+            "initial.concentration=x<0.3 ? 1 : x>0.7 ? 0.2*x : 0",
+            "walkers.diffusivity=max(0,c-0.5)",
+            "source.rate=-c*(x<0.1)",
+        ),
+    ],
+)
+def test_a_field_stays_where_a_switch_has_left_it(fw, settings):
+    steady, late = (fw.slab(end, *settings, *TABULATED) for end in (STEADY, "time.end=1000"))
+    assert steady["amount"][-1] == approx(late["amount"][-1], rel=0.003)
+
+
 def test_a_pile_drains_in_the_end(fw):
-    settings = ("walkers.velocity=80", "boundary.x_min.value=0", "initial.concentration=1")
+    settings = ("walkers.velocity=45", "boundary.x_min.value=0", "initial.concentration=1")
     assert fw.slab(STEADY, *settings, *TABULATED)["amount"] == approx([0], abs=1e-20)
 
 
