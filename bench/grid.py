@@ -18,6 +18,7 @@ from timing import EXAMPLES, HERE, Program, Timing
 
 CUBE = HERE / "cube-3d.toml"
 SHEET = HERE / "sheet-512.toml"
+HARD_CASES = HERE.parent / "tests/commands/hard_cases"
 
 
 def grid(side: int, axes: int = 3, width: float = 1) -> str:
@@ -119,8 +120,13 @@ class Benchmarks:
             for label, settings in cases.items():
                 seconds = self.compare(label, CUBE, *plain, *settings)["this"].seconds
                 print(f"  {seconds / base:.1f} times the plain case")
+
+    def stiff(self) -> None:
+        """Small cases whose coefficients, formulas or walkers make much work."""
         for name in ("contrast", "thin-cells", "steep-diffusivity"):
             self.compare(name, HERE / f"{name}.toml")
+        for name in ("pulse-train", "growing-front", "deep-traps"):
+            self.compare(name, HARD_CASES / f"{name}.toml")
 
     def estimate(self) -> None:
         """What the grid errors add to the time of a run with default settings."""
@@ -132,6 +138,9 @@ class Benchmarks:
         cases["cube, 64^3"] = CUBE, (grid(64),)
         cases["cube in time, 32^3"] = CUBE, (grid(32), "time={end=0.05,frames=2}")
         cases["steep diffusivity"] = HERE / "steep-diffusivity.toml", ()
+        cases["pulse train"] = HARD_CASES / "pulse-train.toml", ()
+        beam = "source.rate=exp(-((x-0.2-12*t)/0.003)^2)/0.003"
+        cases["moving thin source"] = EXAMPLES / "decay.toml", (beam, "sampling={}")
         if "cpu" not in self.options and not self.own.json("doctor")["cuda_problem"]:
             cases["cube, 128^3"] = CUBE, ()
             cases["cube, 256^3"] = CUBE, (grid(256),)
@@ -219,7 +228,7 @@ class Benchmarks:
 
 def main() -> None:
     names = ["cube", "large", "sheet", "small", "scaling", "hard", "threads", "memory", "pyamg"]
-    names.append("estimate")
+    names += ["estimate", "stiff"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="+", choices=names)
     parser.add_argument("--against", type=Path, help="another build, to run beside this one")
