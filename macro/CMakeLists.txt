@@ -45,7 +45,8 @@ fluxwalk_sources(fluxwalk_macro GROUP errors
   resolution/signal.cpp
   resolution/subdivision.cpp
   resolution/thin_features.cpp
-  resolution/timeline.cpp)
+  resolution/timeline.cpp
+  resolution/two_point_rule.cpp)
 target_sources(fluxwalk_macro PRIVATE linear/elimination.cpp)
 fluxwalk_gpu_sources(fluxwalk_macro
   error/kernels.cu

@@ -50,6 +50,76 @@ class PartFinder {
   std::set<std::pair<u32, bool>> seen_;
 };
 
+/// Works up from the leaves, and finds each node's shape as `sole_shape` defines it.
+class ShapeFinder {
+ public:
+  ShapeFinder(const Formula& formula, u32 variables)
+      : uses_(variables_by_node(formula)),
+        variables_(variables),
+        copies_(builder_.copy(formula.nodes())) {
+    for (u32 node = 0; node < uses_.size(); ++node) {
+      forms_.push_back(is_level(node)   ? Form{builder_.constant(1)}
+                       : is_shape(node) ? Form{copies_[node]}
+                                        : form_of_mixed(formula.nodes()[node]));
+    }
+  }
+
+  [[nodiscard]] std::optional<Formula> result() const {
+    const std::optional<Form>& form = forms_.back();
+    return form ? std::optional(builder_.formula(form->shape)) : std::nullopt;
+  }
+
+ private:
+  struct Form {
+    u32 shape;                ///< P, as a node of the builder
+    bool has_offset = false;  ///< whether a may be other than zero
+  };
+
+  [[nodiscard]] bool is_level(u32 node) const { return (uses_[node] & variables_) == 0; }
+  [[nodiscard]] bool is_shape(u32 node) const { return (uses_[node] & ~variables_) == 0; }
+
+  std::optional<Form> form_of_mixed(const FormulaNode& node) {
+    using enum Operation;
+    const auto [a, b, c] = node.operands;
+    const std::optional<Form> first = forms_[node.operation == select ? b : a];
+    const std::optional<Form> second = forms_[node.operation == select ? c : b];
+    if (!first || !second) return std::nullopt;
+    const bool has_offset = first->has_offset || second->has_offset;
+    // The sum of two nodes, or a choice between them.
+    const auto either_of = [&](u32 one, u32 other) -> std::optional<Form> {
+      if (is_level(one)) return Form{second->shape, true};
+      if (is_level(other)) return Form{first->shape, true};
+      if (first->shape == second->shape) return Form{first->shape, has_offset};
+      return std::nullopt;
+    };
+    switch (node.operation) {
+      case negate:
+        return first;
+      case add:
+      case subtract:
+        return either_of(a, b);
+      case multiply:
+      case divide:
+        if (is_level(b)) return first;
+        if (is_level(a) && node.operation == multiply) return second;
+        if (has_offset) return std::nullopt;
+        return Form{builder_.operation(node.operation, first->shape, second->shape)};
+      case select:
+        if (is_level(a)) return either_of(b, c);
+        if (!is_shape(a) || has_offset || !builder_.is_constant(copies_[c], 0)) return std::nullopt;
+        return Form{builder_.operation(select, copies_[a], first->shape, copies_[c])};
+      default:
+        return std::nullopt;
+    }
+  }
+
+  std::vector<u32> uses_;
+  u32 variables_;
+  FormulaBuilder builder_;
+  std::vector<u32> copies_;
+  std::vector<std::optional<Form>> forms_;
+};
+
 /// The multiplier is odd and has no pattern, so different histories all but never agree.
 u64 mixed_in(u64 history, u64 next) { return (std::rotl(history, 29) ^ next) * 0x9e3779b97f4a7c15; }
 
@@ -93,6 +163,10 @@ std::vector<Formula> parts_in(const Formula& formula, u32 variable) {
     parts.push_back((divisor.number(1) / divisor).formula());
   }
   return parts;
+}
+
+std::optional<Formula> sole_shape(const Formula& formula, u32 variables) {
+  return ShapeFinder(formula, variables).result();
 }
 
 Branched evaluate_with_branches(const Formula& formula, std::span<const double> variables) {

@@ -1,6 +1,8 @@
 #pragma once
 // What the shape of a formula's tree says about it.
 
+#include <optional>
+
 #include "kernels/formula/formula.hpp"
 
 namespace fluxwalk {
@@ -19,6 +21,10 @@ Formula substituted(const Formula& formula, u32 variable, double value);
 /// exp(-t) does in x + c exp(-t), and else on others too, as sin(x - t) does. The terms of a sum
 /// are parts of their own, so that a small one cannot hide behind a large one.
 std::vector<Formula> parts_in(const Formula& formula, u32 variable);
+
+/// The P of a formula that is plainly a + b P, where P depends on a set of `variables` alone, and a
+/// and b on none of them. So c exp(-x) sin(y) + t has the shape exp(-x) sin(y) in place.
+std::optional<Formula> sole_shape(const Formula& formula, u32 variables);
 
 /// A value, and which way every test, `min`, `abs` and the like went that had a say in it. Two
 /// points with different branches have a jump, a kink or the edge of the domain between them.

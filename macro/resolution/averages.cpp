@@ -1,5 +1,8 @@
 #include "macro/resolution/averages.hpp"
 
+#include "kernels/formula/structure.hpp"
+#include "macro/resolution/two_point_rule.hpp"
+
 namespace fluxwalk {
 
 std::shared_ptr<const Averages::Points> Averages::at(double time) const {
@@ -10,7 +13,13 @@ std::shared_ptr<const Averages::Points> Averages::at(double time) const {
   for (const auto& [its_time, points] : recent_) {
     if (its_time == time) return points;
   }
-  const Quadrature made = make_quadrature(averaging_, grid_, time);
+  Quadrature made = make_quadrature(averaging_, grid_, time);
+  if (const std::optional<Formula>& integrand = averaging_.integrand) {
+    const std::optional<Formula> shape =
+        sole_shape(averaging_.moves() ? substituted(*integrand, variable::time, time) : *integrand,
+                   bit_of(variable::x) | bit_of(variable::x + 1) | bit_of(variable::x + 2));
+    if (shape) reduce_to_two_points(made, *shape);
+  }
   const auto own = std::make_shared<Points>(Points{{}, made.doubt, {}, {}, {}});
   if (!made.points.empty()) {
     own->starts.assign(executor_, made.starts);

@@ -1,6 +1,8 @@
 #pragma once
 // Whether a formula of place is read at the cells' centres, or averaged over the cells.
 
+#include <optional>
+
 #include "kernels/formula/formula.hpp"
 #include "macro/transport/variables.hpp"
 
@@ -19,6 +21,8 @@ struct Averaging {
   /// A formula of place that has every feature of the averaged one. It uses t only if they move.
   Formula profile{};
 
+  /// The formula itself, if kernels want nothing from the points but its plain mean.
+  std::optional<Formula> integrand{};
   /// A diffusivity is averaged over half cells, and its profile is of its reciprocal.
   bool is_diffusivity = false;
 

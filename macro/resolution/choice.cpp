@@ -33,6 +33,7 @@ struct Subject {
   double lowest = 0;  ///< that it may give
   bool is_diffusivity = false;
   bool exactly = false;
+  std::optional<Formula> integrand{};  ///< as in `Averaging`
 };
 
 /// The subject at each of some concentrations, and then with its gates open. These may still use t.
@@ -82,7 +83,9 @@ class Judge {
   }
 
   Averaging decide(std::vector<AveragedFormula>& averaged) {
-    Averaging averaging{.profile = profile_.formula(), .is_diffusivity = subject_.is_diffusivity};
+    Averaging averaging{.profile = profile_.formula(),
+                        .integrand = subject_.integrand,
+                        .is_diffusivity = subject_.is_diffusivity};
     const bool centres_suffice = verdict_.centre_error <= largest_centre_error;
     if (centres_suffice && !subject_.exactly) return averaging;
     if (centres_suffice) verdict_.centre_error = 0;
@@ -233,12 +236,18 @@ void choose_averaging(const Problem& problem, Species& species, std::span<const 
   Subject source = subject_of(species.source, std::nullopt);
   source.exactly = must_balance;
   source.lowest = -infinity;
+  source.integrand = species.source.formula;
   species.averaging.source = judge(source, grid, averaged);
   for (std::size_t number = 0; number < 2 * grid.dimensions; ++number) {
-    Subject side =
-        subject_of(carried_by(species.sides[number], species.typical_concentration), number);
+    const Side& given = species.sides[number];
+    Subject side = subject_of(carried_by(given, species.typical_concentration), number);
     side.exactly = must_balance;
-    if (species.sides[number].kind == Side::Kind::flux) side.lowest = -infinity;
+    if (given.kind == Side::Kind::flux) side.lowest = -infinity;
+    if (given.transfer.uses_position() != given.value.uses_position()) {
+      side.integrand =
+          substituted((given.value.uses_position() ? given.value : given.transfer).formula,
+                      static_cast<u32>(number / 2), grid.side_position(number));
+    }
     species.averaging.sides[number] = judge(side, grid, averaged);
   }
   species.averaging.diffusivities.clear();

@@ -24,6 +24,29 @@ TEST(FormulaStructure, ASmallTermIsAPartOfItsOwn) {
   }));
 }
 
+TEST(FormulaStructure, AShapeGivesItsFormulaInEveryState) {
+  for (const char* text :
+       {"c*exp(-x)*t*sin(x) + t", "-(1 - c)*(x + 1)/(t + 1)/cos(x)", "t > 1 ? c*x^2 - 1 : c",
+        "x < 0.5 ? c*exp(x) : 0", "c*sqrt(x) - t*sqrt(x)", "2*c/(1 + x)"}) {
+    const Formula formula = of_xtc(text);
+    const Formula shape = sole_shape(formula, bit_of(0)).value_or(Formula());
+    ASSERT_TRUE(shape.uses(0) && !shape.uses(1) && !shape.uses(2)) << text;
+    // Three points of a straight line span no area.
+    const auto rise = [](const Formula& one, double x) {
+      return value_at(one, x, 1.3, 0.7) - value_at(one, 0.1, 1.3, 0.7);
+    };
+    EXPECT_NEAR(rise(formula, 0.3) * rise(shape, 0.9), rise(formula, 0.9) * rise(shape, 0.3), 1e-14)
+        << text;
+  }
+}
+
+TEST(FormulaStructure, TwoShapesAreNotTakenForOne) {
+  for (const char* text : {"c*x + sin(x)", "exp(c*x)", "(c + x)*x", "1/(c + x)", "t > 1 ? x : x^2",
+                           "x < c ? x : 0", "x < 0.5 ? c + x : 0", "x < 0.5 ? c*x : 1"}) {
+    EXPECT_FALSE(sole_shape(of_xtc(text), bit_of(0))) << text;
+  }
+}
+
 TEST(FormulaStructure, ATravellingWaveKeepsItsPlace) {
   const std::vector<Formula> parts = parts_in(of_xtc("c*sin(x - t)"), 1);
   ASSERT_EQ(parts.size(), 1);
