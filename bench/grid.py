@@ -138,7 +138,7 @@ class Benchmarks:
         cases["cube, 64^3"] = CUBE, (grid(64),)
         cases["cube in time, 32^3"] = CUBE, (grid(32), "time={end=0.05,frames=2}")
         cases["steep diffusivity"] = HERE / "steep-diffusivity.toml", ()
-        cases["pulse train"] = HARD_CASES / "pulse-train.toml", ()
+        cases["pulse train"] = HARD_CASES / "pulse-train.toml", ("sampling.replicas=8",)
         beam = "source.rate=exp(-((x-0.2-12*t)/0.003)^2)/0.003"
         cases["moving thin source"] = EXAMPLES / "decay.toml", (beam, "sampling={}")
         if "cpu" not in self.options and not self.own.json("doctor")["cuda_problem"]:
@@ -147,12 +147,16 @@ class Benchmarks:
             cases["cube in time, 64^3"] = CUBE, (grid(64), "time={end=0.05,frames=2}")
             cases["sheet, 512^2"] = SHEET, ()
         for label, (case, settings) in cases.items():
-            full, bare = (
-                self.own.median(
-                    3, case, *settings, f"accuracy.estimate={flag}", options=self.options
-                )
-                for flag in ("true", "false")
-            )
+            # The two runs of a pair follow each other, so a machine's drifting speed cancels.
+            pairs = [
+                [
+                    self.own.run(case, *settings, f"accuracy.estimate={flag}", options=self.options)
+                    for flag in ("true", "false")
+                ]
+                for _ in range(5)
+            ]
+            pairs.sort(key=lambda pair: pair[0].seconds / pair[1].seconds)
+            full, bare = pairs[len(pairs) // 2]
             print(
                 f"{label}: {full} with, {bare} without: {full.seconds / bare.seconds - 1:+.0%}",
                 flush=True,
