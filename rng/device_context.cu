@@ -100,6 +100,10 @@ DeviceContext::Resources& DeviceContext::resources() const {
   return *resources_;
 }
 
+std::unique_ptr<DeviceContext> DeviceContext::sibling() const {
+  return std::make_unique<DeviceContext>(resources_->device);
+}
+
 void DeviceContext::seed(Generator generator) {
   Resources& own = resources();
   seed_state<<<1, 1, 0, own.stream.get()>>>(own.state(), generator);

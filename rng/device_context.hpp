@@ -19,6 +19,9 @@ class DeviceContext {
   DeviceContext& operator=(const DeviceContext&) = delete;
   ~DeviceContext();
 
+  /// Another context on the same GPU, whose work can overlap with this one's.
+  [[nodiscard]] std::unique_ptr<DeviceContext> sibling() const;
+
   void seed(Generator generator);
 
   /// Moves the state on to the next round.

@@ -16,6 +16,7 @@ CudaStatus query_cuda() {
 
 DeviceContext::DeviceContext(int /*device*/) { throw RunError(query_cuda().problem); }
 DeviceContext::~DeviceContext() = default;
+std::unique_ptr<DeviceContext> DeviceContext::sibling() const { __builtin_unreachable(); }
 void DeviceContext::seed(Generator /*generator*/) { __builtin_unreachable(); }
 void DeviceContext::advance() { __builtin_unreachable(); }
 Generator DeviceContext::generator() const { __builtin_unreachable(); }

@@ -20,6 +20,15 @@ constexpr std::size_t huge_page = std::size_t{2} << 20;
 
 }  // namespace
 
+std::size_t Executor::threads() const { return pool_ != nullptr ? pool_->size() : 1; }
+
+Executor Executor::sibling() const {
+  Executor other(stop_);
+  if (on_gpu()) other.own_device_ = device_->sibling();
+  other.device_ = other.own_device_.get();
+  return other;
+}
+
 bool Executor::shares_out(Members members, std::size_t items) const {
   return pool_ != nullptr && items * members.count() >= std::size_t{4} * items_per_task;
 }

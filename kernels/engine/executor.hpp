@@ -29,6 +29,11 @@ class Executor {
 
   [[nodiscard]] bool on_gpu() const { return device_ != nullptr; }
   [[nodiscard]] StopToken stop() const { return stop_; }
+  [[nodiscard]] std::size_t threads() const;
+
+  /// One that can serve another thread meanwhile, in the same memory. It keeps to that thread, and
+  /// on a GPU has a stream of its own.
+  [[nodiscard]] Executor sibling() const;
 
   template <class Kernel>
   void for_each(Members members, std::size_t items, const Kernel& kernel) const;
@@ -95,6 +100,7 @@ class Executor {
   StopToken stop_;
   ThreadPool* pool_ = nullptr;
   const DeviceContext* device_ = nullptr;
+  std::shared_ptr<const DeviceContext> own_device_;  ///< of a sibling
   mutable std::size_t allocations_ = 0;
 };
 

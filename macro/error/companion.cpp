@@ -68,10 +68,10 @@ Problem companion_problem(const Problem& problem, const Grid& grid) {
 
 Companion::Companion(const System& main, const CompanionPlan& plan,
                      std::span<const std::span<const u8>> cell_materials, const Executor& host)
-    : is_small_(!main.executor.on_gpu() &&
-                plan.cells.grid.cell_count() * main.species() < fewest_unknowns_to_share),
+    : works_alone_(main.executor.on_gpu() ||
+                   plan.cells.grid.cell_count() * main.species() < fewest_unknowns_to_share),
       substeps_(plan.substeps),
-      executor_(is_small_ ? Executor(main.executor.stop()) : main.executor),
+      executor_(works_alone_ ? main.executor.sibling() : main.executor),
       problem_(companion_problem(main.problem, plan.cells.grid)),
       mesh_(executor_, problem_.grid, problem_.periodic_axes()),
       system_(executor_, problem_, mesh_, fill_cells(main, plan, cell_materials, host)),
@@ -125,6 +125,7 @@ void Companion::unless_failed(Work work) {
   } catch (const StepFailure& failure) {
     trial_.failure = failure.what();
   }
+  executor_.wait();  // The run's own stream will read what this one has written.
 }
 
 void Companion::begin() {
@@ -133,7 +134,21 @@ void Companion::begin() {
   trial_.failure = kept_.failure;
 }
 
+void Companion::anticipate(const Interval& interval, const std::vector<double>& peaks) {
+  anticipated_.reset();
+  // A step that fails here is likely to be rejected, and not worth halving.
+  take_step(interval, 2, peaks, 0);
+  if (trial_.failure.empty()) anticipated_ = interval;
+}
+
 void Companion::step(const Interval& interval, int order, const std::vector<double>& peaks) {
+  if (substeps_ > 1) order = 2;
+  if (std::exchange(anticipated_, std::nullopt) != interval || order != 2)
+    take_step(interval, order, peaks, most_halvings_of_step);
+}
+
+void Companion::take_step(const Interval& interval, int order, const std::vector<double>& peaks,
+                          int halvings) {
   trial_.gained = kept_.gained;
   trial_.failure = kept_.failure;
   has_stepped_ = false;
@@ -141,13 +156,13 @@ void Companion::step(const Interval& interval, int order, const std::vector<doub
     const auto parts = static_cast<double>(substeps_);
     for (std::size_t i = 0; i < substeps_; ++i) {
       const auto part = static_cast<double>(i);
-      advance(interval.part(part / parts, (part + 1) / parts), substeps_ > 1 ? 2 : order, peaks, 0);
+      advance(interval.part(part / parts, (part + 1) / parts), order, peaks, halvings);
     }
   });
 }
 
 void Companion::advance(const Interval& interval, int order, const std::vector<double>& peaks,
-                        int depth) {
+                        int halvings) {
   try {
     stepper_.attempt(interval, peaks, (has_stepped_ ? trial_ : kept_).solution, order);
   } catch (const StepFailure& failure) {
@@ -155,8 +170,8 @@ void Companion::advance(const Interval& interval, int order, const std::vector<d
         failure.kind == StepFailure::Kind::unstable
             ? std::ceil(interval.length / (StepControl::stability_margin * failure.limit))
             : 2;
-    const int halvings = depth + static_cast<int>(std::min(std::ceil(std::log2(parts)), 100.0));
-    if (halvings > most_halvings_of_step) throw;
+    halvings -= static_cast<int>(std::min(std::ceil(std::log2(parts)), 100.0));
+    if (halvings < 0) throw;
     for (std::size_t i = 0; static_cast<double>(i) < parts; ++i) {
       const auto part = static_cast<double>(i);
       advance(interval.part(part / parts, (part + 1) / parts), order, peaks, halvings);

@@ -26,7 +26,11 @@ class Companion {
             std::span<const std::span<const u8>> cell_materials, const Executor& host);
 
   /// Whether it keeps to the calling thread, so that several can work at once.
-  [[nodiscard]] bool is_small() const { return is_small_; }
+  [[nodiscard]] bool works_alone() const { return works_alone_; }
+
+  /// Tries a step that the run may yet accept. If it does, `step` has nothing left to do. The run's
+  /// closures must not change in between.
+  void anticipate(const Interval& interval, const std::vector<double>& peaks);
 
   // Each of these three leaves a new state, which `look` shows and `commit` keeps. After a failure
   // they do nothing.
@@ -62,9 +66,12 @@ class Companion {
                                    const Executor& host);
   template <class Work>
   void unless_failed(Work work);
-  void advance(const Interval& interval, int order, const std::vector<double>& peaks, int depth);
+  /// A part of the step that fails may be halved so many times over.
+  void take_step(const Interval& interval, int order, const std::vector<double>& peaks,
+                 int halvings);
+  void advance(const Interval& interval, int order, const std::vector<double>& peaks, int halvings);
 
-  bool is_small_;
+  bool works_alone_;
   std::size_t substeps_;
   Executor executor_;
   Problem problem_;
@@ -78,6 +85,7 @@ class Companion {
   Snapshot snapshot_;
   State kept_;
   State trial_;
+  std::optional<Interval> anticipated_;  ///< the step that `trial_` has already taken
   bool has_stepped_ = false;  ///< within this step, so that `trial_` is where to go on from
 };
 

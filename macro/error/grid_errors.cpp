@@ -118,18 +118,32 @@ GridErrors::GridErrors(const System& system, std::span<const std::span<const u8>
     Companion* added = &companions_.emplace_back(system, plan, cell_materials, host);
     comparisons_.push_back({cause, added, reference ? &companions_[*reference] : nullptr, factor});
   }
+  if (system.executor.on_gpu() && host.threads() > companions_.size())
+    launchers_.emplace(companions_.size() + 1, host.stop());
 }
 
 void GridErrors::for_each_companion(const std::function<void(Companion&)>& work) {
-  std::vector<Companion*> small;
+  system_.executor.wait();  // The companions' streams read the closures that this one writes.
+  std::vector<Companion*> at_once;
   for (Companion& companion : companions_) {
-    if (companion.is_small()) {
-      small.push_back(&companion);
+    if (companion.works_alone()) {
+      at_once.push_back(&companion);
     } else {
       work(companion);
     }
   }
-  system_.executor.run_tasks(small.size(), [&](std::size_t task) { work(*small[task]); });
+  system_.executor.run_tasks(at_once.size(), [&](std::size_t task) { work(*at_once[task]); });
+}
+
+void GridErrors::accompany(const Interval& interval, const std::vector<double>& peaks,
+                           const std::function<void()>& attempt) {
+  // Boxes that measure whole fluxes change their closure within an attempt.
+  if (!launchers_ || system_.traits.averaged) return attempt();
+  system_.executor.wait();
+  launchers_->run(companions_.size() + 1, [&](std::size_t task, std::size_t /*thread*/) {
+    if (task == 0) return attempt();
+    companions_[task - 1].anticipate(interval, peaks);
+  });
 }
 
 void GridErrors::begin() { for_each_companion(&Companion::begin); }

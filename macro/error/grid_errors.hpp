@@ -6,6 +6,7 @@
 // solution is smooth, and 1 at corners, staircases and under upwinding. Each factor lies between
 // the two. The sizes of the errors from cells, steps and a table are added.
 
+#include "base/thread_pool.hpp"
 #include "macro/error/companion.hpp"
 #include "macro/error/error_review.hpp"
 #include "macro/error/stop_time.hpp"
@@ -20,6 +21,11 @@ class GridErrors {
 
   /// The memory that this takes beside the fields, in bytes.
   static double bytes(const Problem& problem, const std::vector<std::vector<Material>>& materials);
+
+  /// Runs the run's `attempt` at a step. A GPU mostly waits for the launches of one solution, so
+  /// there the companions try the same step meanwhile.
+  void accompany(const Interval& interval, const std::vector<double>& peaks,
+                 const std::function<void()>& attempt);
 
   // The companions do as the run has just done. Nothing lasts until `commit`.
   void begin();
@@ -61,6 +67,7 @@ class GridErrors {
   const System& system_;
   std::deque<Companion> companions_;
   std::vector<Comparison> comparisons_;
+  std::optional<ThreadPool> launchers_;  ///< a thread for each stream, if there are enough
   Snapshot guide_;
   std::array<std::array<Array<double>, 2>, 2> scratch_;
   Array<double> errors_;  ///< of one field

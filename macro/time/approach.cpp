@@ -35,7 +35,10 @@ void approach_steady_state(const System& system, WorkspacePool& pool, RowArray& 
     schedule.frames = {0, 2 * time + steps_to_horizon * pace.step};
 
     StepControl control(schedule, timeline, infinity, time, pace);
-    const Interval interval = control.find_step(stepper, solutions, cover).interval;
+    const auto attempt = [&](const Interval& tried) {
+      return stepper.attempt(tried, pace.peaks, solutions);
+    };
+    const Interval interval = control.find_step(attempt, cover).interval;
     time = control.end_of(interval);
     pace = control.pace();
     bool settled = interval.length >= std::min(times.slowest, times.limit);

@@ -225,8 +225,9 @@ void Solver::begin() {
 void Solver::step() {
   StepControl control(schedule_, timeline_, longest_step_, state_.time, state_.pace);
   pool_.begin_step(control.interval().first, solutions_);
-  StepControl::Step step = control.find_step(
-      stepper_, solutions_, [this](const std::vector<Range>& visited) { return cover(visited); });
+  StepControl::Step step =
+      control.find_step([this](const Interval& tried) { return attempt_with_companions(tried); },
+                        [this](const std::vector<Range>& visited) { return cover(visited); });
   warn_of_limit(step.stable_step);
   std::optional<StopTimeShift> stop;
   if (stops(step.interval)) {
@@ -260,6 +261,17 @@ void Solver::step() {
   state_.pace = control.pace();
   std::swap(solutions_, stepper_.next);
   state_.gained.swap(gained);
+}
+
+Attempt Solver::attempt_with_companions(const Interval& interval) {
+  Attempt attempt;
+  const auto make = [&] { attempt = stepper_.attempt(interval, state_.pace.peaks, solutions_); };
+  if (grid_errors_ != nullptr) {
+    grid_errors_->accompany(interval, state_.pace.peaks, make);
+  } else {
+    make();
+  }
+  return attempt;
 }
 
 void Solver::warn_of_limit(double stable_step) {

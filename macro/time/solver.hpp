@@ -46,6 +46,7 @@ class Solver {
   bool has_lopsided_errors();
   void begin();
   void step();
+  Attempt attempt_with_companions(const Interval& interval);
   /// Makes the closures' tables cover the initial field, and returns each species' peak in it.
   std::vector<double> cover_initial_field();
   /// Returns whether any table has changed.

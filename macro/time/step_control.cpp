@@ -98,13 +98,13 @@ double StepControl::end_of(const Interval& interval) const {
   return interval.length >= target_ - time_ ? target_ : std::min(target_, time_ + interval.length);
 }
 
-StepControl::Step StepControl::find_step(Stepper& stepper, const RowArray& now,
-                                         const Cover& cover) {
+StepControl::Step StepControl::find_step(
+    const std::function<Attempt(const Interval&)>& make_attempt, const Cover& cover) {
   for (double stable_step = infinity;;) {
     const Interval tried = interval();
     Attempt attempt;
     try {
-      attempt = stepper.attempt(tried, pace_.peaks, now);
+      attempt = make_attempt(tried);
     } catch (const StepFailure& failure) {
       shorten_after(failure);
       if (failure.kind == StepFailure::Kind::unstable)

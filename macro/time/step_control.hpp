@@ -36,9 +36,9 @@ class StepControl {
     double stable_step;  ///< the shortest limit on explicit steps that any attempt has met
   };
 
-  /// Makes attempts from `now` until one is accurate enough, and leaves that one in the stepper.
-  /// Throws a `StepFailure` if the run cannot go on.
-  Step find_step(Stepper& stepper, const RowArray& now, const Cover& cover);
+  /// Makes attempts until one is accurate enough, which is then the last that was made. Throws a
+  /// `StepFailure` if the run cannot go on.
+  Step find_step(const std::function<Attempt(const Interval&)>& make_attempt, const Cover& cover);
 
   /// For the next step, after `find_step`.
   [[nodiscard]] const Pace& pace() const { return pace_; }

@@ -26,6 +26,8 @@ struct Interval {
   double first;
   double last;
 
+  bool operator==(const Interval&) const = default;
+
   /// The time at which formulas are read, at this share of the step.
   [[nodiscard]] double at(double share) const {
     return std::clamp(start + share * length, first, last);

@@ -72,7 +72,9 @@ void start(const Case& setup, const System& system) {
   const Pace pace{.peaks = {*std::max_element(solution[0], solution[0] + solution.length())}};
   try {
     StepControl(problem.schedule, timeline, problem.schedule.max_step, 0, pace)
-        .find_step(stepper, solution, no_table);
+        .find_step(
+            [&](const Interval& tried) { return stepper.attempt(tried, pace.peaks, solution); },
+            no_table);
   } catch (const StepFailure& failure) {
     if (known || failure.kind == StepFailure::Kind::bounds) throw;
   }
