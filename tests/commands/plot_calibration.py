@@ -20,7 +20,8 @@ def main():
     ratios = true / printed
     print(
         f"{len(ratios)} problems; true over printed error: median {np.median(ratios):.2f},"
-        f" least {ratios.min():.2f}, largest {ratios.max():.2f}; {(ratios <= 3).mean():.0%} within 3"
+        f" least {ratios.min():.2f}, largest {ratios.max():.2f};"
+        f" {(ratios <= 3).mean():.0%} within 3"
     )
 
     figure = Figure(figsize=(6.5, 5.5), layout="constrained")
