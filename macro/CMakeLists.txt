@@ -32,6 +32,7 @@ fluxwalk_sources(fluxwalk_macro GROUP transport
 fluxwalk_sources(fluxwalk_macro GROUP errors
   error/companion.cpp
   error/error_review.cpp
+  error/graded_grid.cpp
   error/grid_errors.cpp
   error/interpolation.cpp
   error/other_grids.cpp

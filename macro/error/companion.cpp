@@ -38,8 +38,12 @@ std::vector<double> carried_initial(const Executor& host, const Grid& own, const
 
 }  // namespace
 
-Problem companion_problem(const Problem& problem, const Grid& grid) {
+Problem companion_problem(const Problem& problem, const CompanionPlan& plan) {
+  const Grid& grid = plan.cells.grid;
   Problem own{grid, {}, problem.schedule, 0};
+  own.schedule.explicit_steps &= !plan.is_graded;
+  // Only other cells can show a peak that the run's own have smeared.
+  if (plan.substeps > 1 || plan.table_row > 0) own.schedule.stop = {};
   for (const Species& given : problem.species) {
     Species& species = own.species.emplace_back(Species{given.sides,
                                                         given.source,
@@ -53,9 +57,11 @@ Problem companion_problem(const Problem& problem, const Grid& grid) {
     if (grid.cells == problem.grid.cells) continue;
     // An edge that lies on a face of the run's grid may cut through a cell of this one.
     const auto keep_edges = [](Averaging& averaging) {
-      if (averaging.profile.uses(variable::time)) return;
-      if (averaging.is_used()) ++averaging.gauss_points;
-      if (!averaging.is_used()) averaging.cells = Averaging::Cells::rough;
+      if (averaging.is_used()) {
+        ++averaging.gauss_points;
+      } else if (!averaging.profile.uses(variable::time)) {
+        averaging.cells = Averaging::Cells::rough;
+      }
     };
     auto& [initial, source, sides, diffusivities] = species.averaging;
     keep_edges(initial);
@@ -72,7 +78,7 @@ Companion::Companion(const System& main, const CompanionPlan& plan,
                    plan.cells.grid.cell_count() * main.species() < fewest_unknowns_to_share),
       substeps_(plan.substeps),
       executor_(works_alone_ ? main.executor.sibling() : main.executor),
-      problem_(companion_problem(main.problem, plan.cells.grid)),
+      problem_(companion_problem(main.problem, plan)),
       mesh_(executor_, problem_.grid, problem_.periodic_axes()),
       system_(executor_, problem_, mesh_, fill_cells(main, plan, cell_materials, host)),
       pool_(system_, {}),
@@ -151,6 +157,7 @@ void Companion::take_step(const Interval& interval, int order, const std::vector
                           int halvings) {
   trial_.gained = kept_.gained;
   trial_.failure = kept_.failure;
+  trial_.stop_time = kept_.stop_time;
   has_stepped_ = false;
   unless_failed([&] {
     const auto parts = static_cast<double>(substeps_);
@@ -158,6 +165,10 @@ void Companion::take_step(const Interval& interval, int order, const std::vector
       const auto part = static_cast<double>(i);
       advance(interval.part(part / parts, (part + 1) / parts), order, peaks, halvings);
     }
+    const auto& stops = problem_.schedule.stop;
+    if (stops && trial_.stop_time == infinity &&
+        stops(interval.last, frame_maker_.survey({interval.last, trial_.solution, trial_.gained})))
+      trial_.stop_time = interval.last;
   });
 }
 
@@ -200,10 +211,12 @@ void Companion::commit() {
   if (!kept_.failure.empty()) return;
   std::swap(kept_.solution, trial_.solution);
   kept_.gained = trial_.gained;
+  kept_.stop_time = trial_.stop_time;
 }
 
 void Companion::save(std::vector<double>& saved) const {
   saved.push_back(kept_.failure.empty() ? 0 : 1);
+  saved.push_back(kept_.stop_time);
   for (const Exchange& gained : kept_.gained) {
     saved.insert(saved.end(), gained.sides.begin(), gained.sides.end());
     saved.push_back(gained.source);
@@ -219,6 +232,7 @@ void Companion::restore(std::span<const double>& saved) {
     return std::exchange(saved, saved.subspan(count)).data();
   };
   if (*take(1) != 0) trial_.failure = kept_.failure = "it failed before the run was resumed";
+  trial_.stop_time = kept_.stop_time = *take(1);
   for (Exchange& gained : kept_.gained) {
     std::copy_n(take(gained.sides.size()), gained.sides.size(), gained.sides.begin());
     gained.source = *take(1);

@@ -14,10 +14,11 @@ struct CompanionPlan {
   std::size_t substeps = 1;
   std::size_t table_row = 0;
   bool has_true_volumes = false;  ///< of its regions
+  bool is_graded = false;         ///< Its thin cells then need implicit steps.
 };
 
-/// The run's problem for one solution on a grid, without the values of its cells.
-Problem companion_problem(const Problem& problem, const Grid& grid);
+/// The run's problem for one solution on the plan's grid, without the values of its cells.
+Problem companion_problem(const Problem& problem, const CompanionPlan& plan);
 
 class Companion {
  public:
@@ -47,6 +48,8 @@ class Companion {
   }
   [[nodiscard]] const std::vector<Series>& series() const { return snapshot_.series; }
 
+  /// The end of its first step after which the stop condition was true; infinite until then.
+  [[nodiscard]] double stop_time() const { return trial_.stop_time; }
   /// Why it could not go on; empty while it can.
   [[nodiscard]] const std::string& failure() const { return trial_.failure; }
 
@@ -59,6 +62,7 @@ class Companion {
     RowArray solution;
     std::vector<Exchange> gained;
     std::string failure;
+    double stop_time = infinity;
   };
 
   std::vector<Closure*> fill_cells(const System& main, const CompanionPlan& plan,

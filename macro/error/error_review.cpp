@@ -118,18 +118,22 @@ std::vector<std::string> ErrorReview::warnings() const {
   struct Worst {
     double share = 0;
     std::string name;
-    std::size_t count = 0;
+    std::vector<std::string> all;
   };
   std::array<Worst, 3> by_cause;
   const auto review = [&](const std::string& name, const std::array<double, 3>& parts, double size,
                           double negligible) {
     const double error = std::accumulate(parts.begin(), parts.end(), 0.0);
-    if (size == 0 || error <= warned_share * size || error <= negligible) return;
+    // Rounding may give a companion a flow where the run has none, but not matter where it has
+    // none.
+    if (size == 0 && name != datasets_[0].name) return;
+    if (error <= warned_share * size || error <= negligible) return;
     Worst& worst = by_cause[static_cast<std::size_t>(std::max_element(parts.begin(), parts.end()) -
                                                      parts.begin())];
-    ++worst.count;
+    worst.all.push_back(name);
     // Among those that are not resolved at all, the first is named.
-    if (worst.share < 1 && error / size > worst.share) worst = {error / size, name, worst.count};
+    if (worst.share < 1 && error / size > worst.share)
+      std::tie(worst.share, worst.name) = std::pair(error / size, name);
   };
   review("stop_time", stop_errors_, time_, 0);
   for (u32 species = 0; species < problem_.species.size(); ++species) {
@@ -140,12 +144,13 @@ std::vector<std::string> ErrorReview::warnings() const {
   }
   std::vector<std::string> texts;
   for (std::size_t cause = 0; cause < by_cause.size(); ++cause) {
-    const auto& [share, name, count] = by_cause[cause];
-    if (count == 0) continue;
+    auto& [share, name, others] = by_cause[cause];
+    if (others.empty()) continue;
+    std::erase(others, name);
     texts.push_back(fmt::format(
         "the grid error of {} is {} its size{}, mostly from {}{}; {}", name,
         share > 1 ? "more than" : fmt::format("{:.{}f}% of", 100 * share, share < 0.1 ? 1 : 0),
-        count > 1 ? fmt::format(" (and above 1% for {} more)", count - 1) : "",
+        others.empty() ? "" : fmt::format(" (and above 1% for {})", fmt::join(others, ", ")),
         std::array{"the cells", "the time steps", "the table of coefficients"}[cause],
         share > unresolved_share ? ". It is not resolved, so its true error may be larger still"
                                  : "",

@@ -1,5 +1,7 @@
 #include "macro/error/grid_errors.hpp"
 
+#include "macro/error/graded_grid.hpp"
+
 #include <fmt/format.h>
 
 namespace fluxwalk {
@@ -11,12 +13,18 @@ constexpr double factor_of_halving_at_first_order = 2;
 constexpr double factor_of_doubling = 0.6;
 constexpr double factor_of_doubling_at_first_order = 1.3;
 
+/// A graded grid has next to none of the error that a thin feature causes.
+constexpr double factor_of_grading = 1;
+
 /// Beyond this Peclet number of a cell, the fitted flux is closer to the first order.
 constexpr double peclet_of_first_order = 2;
 
 /// The chance part of a staircase's error falls faster with the cells' width than the rest, and on
 /// a grid of more cells it no longer repays a solution of its own.
 constexpr std::size_t most_cells_to_restore = 1 << 17;
+
+/// A graded grid may have this many cells, or twice the run's own.
+constexpr std::size_t most_graded_cells = 1 << 15;
 
 constexpr double most_inflation = 5;
 
@@ -56,11 +64,16 @@ struct PlannedComparison {
   double factor;
 };
 
+bool is_affordable(const OtherGrid& graded, const Grid& own) {
+  return graded.grid.cell_count() <= std::max(most_graded_cells, 2 * own.cell_count());
+}
+
 /// Steps are halved, and a table is read again, on the coarse grid if there is one. Their errors
 /// are the same there, and cost less to find.
-std::vector<PlannedComparison> plan_comparisons(
-    const Problem& problem, const std::vector<std::vector<Material>>& materials,
-    std::span<const std::span<const u8>> cell_materials) {
+std::vector<PlannedComparison> plan_comparisons(const Problem& problem,
+                                                const std::vector<std::vector<Material>>& materials,
+                                                std::span<const std::span<const u8>> cell_materials,
+                                                const std::optional<OtherGrid>& graded) {
   const std::vector<OtherGrid> grids = choose_other_grids(problem, materials, cell_materials);
   const bool has_staircase = !grids.empty() && grids[0].has_staircase;
   const bool first_order = has_staircase || is_upwind(problem, materials);
@@ -71,6 +84,9 @@ std::vector<PlannedComparison> plan_comparisons(
     all.push_back({{{problem.grid, {}}, 1, 0, true}, ErrorCause::cells, {}, 1});
     on_own_grid = 0;
   }
+  if (graded && is_affordable(*graded, problem.grid))
+    all.push_back(
+        {{.cells = *graded, .is_graded = true}, ErrorCause::cells, {}, factor_of_grading});
   CompanionPlan cheapest{{problem.grid, {}}};
   std::optional<std::size_t> on_cheapest;
   for (const OtherGrid& other : grids) {
@@ -105,16 +121,19 @@ double GridErrors::bytes(const Problem& problem,
   const double rows =
       static_cast<double>(problem.grid.dimensions) + (problem.schedule.steady ? 4 : 5);
   double all = rows * sizeof(double) * static_cast<double>(problem.unknowns());
-  for (const PlannedComparison& one : plan_comparisons(problem, materials, {}))
-    all += Footprint(companion_problem(problem, one.plan.cells.grid), traits).bytes({});
+  for (const PlannedComparison& one :
+       plan_comparisons(problem, materials, {}, grade_to_thin_features(problem)))
+    all += Footprint(companion_problem(problem, one.plan), traits).bytes({});
   return all;
 }
 
 GridErrors::GridErrors(const System& system, std::span<const std::span<const u8>> cell_materials,
                        const Executor& host)
     : system_(system), review_(system.problem, system.materials()) {
+  const std::optional<OtherGrid> graded = grade_to_thin_features(system.problem);
+  misses_thin_features_ = graded && !is_affordable(*graded, system.problem.grid);
   for (const auto& [plan, cause, reference, factor] :
-       plan_comparisons(system.problem, system.materials(), cell_materials)) {
+       plan_comparisons(system.problem, system.materials(), cell_materials, graded)) {
     Companion* added = &companions_.emplace_back(system, plan, cell_materials, host);
     comparisons_.push_back({cause, added, reference ? &companions_[*reference] : nullptr, factor});
   }
@@ -246,14 +265,16 @@ double GridErrors::error_of_stop(const StopTimeShift& shift, double time,
     std::vector<Series> shifted;
     for (std::size_t species = 0; species < series.size(); ++species)
       shifted.push_back(series[species].plus(shifts_[number][species], 1));
-    const double error = std::abs(shift(time, shifted));
+    // A companion may have stopped long before, at a peak that the run has missed.
+    const double error =
+        std::max(std::abs(shift(time, shifted)), time - comparisons_[number].other->stop_time());
     review_.note_stop(comparisons_[number].cause, error);
     sum += error;
   }
   return sum;
 }
 
-std::vector<std::string> GridErrors::warnings() const {
+std::vector<std::string> GridErrors::warnings(bool has_stopped) const {
   for (const Comparison& comparison : comparisons_) {
     if (comparison.failure().empty()) continue;
     return {
@@ -264,7 +285,22 @@ std::vector<std::string> GridErrors::warnings() const {
                                                             : "when its table is read another way",
                     comparison.failure(), remedy_for(comparison.cause))};
   }
-  return review_.warnings();
+  std::vector<std::string> texts = review_.warnings();
+  double stop_time = infinity;
+  for (const Companion& companion : companions_)
+    stop_time = std::min(stop_time, companion.stop_time());
+  if (!has_stopped && stop_time < infinity) {
+    texts.push_back(fmt::format(
+        "time.stop has not ended the run, but on other cells it is true by t = {:.6g}; {}",
+        stop_time, remedy_for(ErrorCause::cells)));
+  }
+  if (misses_thin_features_) {
+    texts.push_back(
+        "a grid that resolves the features thinner than a cell would be too large, so the grid "
+        "errors may not show what their averages get wrong; " +
+        remedy_for(ErrorCause::cells));
+  }
+  return texts;
 }
 
 std::vector<double> GridErrors::save() const {

@@ -41,7 +41,7 @@ class GridErrors {
   double error_of_stop(const StopTimeShift& shift, double time, std::span<const Series> series);
 
   /// About the last frame.
-  [[nodiscard]] std::vector<std::string> warnings() const;
+  [[nodiscard]] std::vector<std::string> warnings(bool has_stopped) const;
 
   [[nodiscard]] std::vector<double> save() const;
   void restore(std::span<const double> saved);
@@ -75,6 +75,7 @@ class GridErrors {
   /// leaves none.
   std::vector<std::vector<std::vector<double>>> shifts_;
   ErrorReview review_;
+  bool misses_thin_features_ = false;
 };
 
 }  // namespace fluxwalk

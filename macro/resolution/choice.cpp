@@ -84,6 +84,7 @@ class Judge {
 
   Averaging decide(std::vector<AveragedFormula>& averaged) {
     Averaging averaging{.profile = profile_.formula(),
+                        .times = {subject_.times.begin(), subject_.times.end()},
                         .integrand = subject_.integrand,
                         .is_diffusivity = subject_.is_diffusivity};
     const bool centres_suffice = verdict_.centre_error <= largest_centre_error;

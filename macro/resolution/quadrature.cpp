@@ -13,6 +13,10 @@ namespace {
 constexpr std::size_t most_cuts = 60000;
 constexpr std::size_t most_cuts_while_moving = 4000;
 
+/// To keep those cuts few, their patches may bend this many times more, and take a third point.
+constexpr double bend_while_moving = 6;
+constexpr double negligible_while_moving = 1e-7;
+
 /// A cell whose bend is below this share of the formula's size has a centre that is within a third
 /// of that of its average.
 constexpr double bend_for_centre = 1e-5;
@@ -76,8 +80,15 @@ struct PointLayout {
     };
     const double pair = 0.5 * std::numbers::inv_sqrt3;
     const double triple = std::sqrt(0.15);
-    const std::array<std::array<GaussPoint, 3>, 3> rules{
-        {{{{0, 1}}}, {{{-pair, 1}, {pair, 1}}}, {{{-triple, 5}, {0, 8}, {triple, 5}}}}};
+    const double inner = std::sqrt((3 - std::sqrt(4.8)) / 28);
+    const double outer = std::sqrt((3 + std::sqrt(4.8)) / 28);
+    const double heavy = 18 + std::sqrt(30.0);
+    const double light = 18 - std::sqrt(30.0);
+    const std::array<std::array<GaussPoint, 4>, 4> rules{
+        {{{{0, 1}}},
+         {{{-pair, 1}, {pair, 1}}},
+         {{{-triple, 5}, {0, 8}, {triple, 5}}},
+         {{{-outer, light}, {-inner, heavy}, {inner, heavy}, {outer, light}}}}};
     const int power = radial_power(axis);
     double sum = 0;
     for (const auto& [offset, weight] : std::span(rules.at(count - 1)).first(count)) {
@@ -193,14 +204,16 @@ Quadrature make_quadrature(const Averaging& averaging, const Grid& grid, double 
   const Formula profile = substituted(averaging.profile, variable::time, time);
   Quadrature result;
   if (!averaging.is_used() || profile.is_constant()) return result;
-  const std::size_t budget = averaging.moves() ? most_cuts_while_moving : most_cuts;
-  const std::vector<Patch> patches =
-      subdivide(profile, box_of(grid), &grid,
-                goal_of(profile, averaging.cells, averaging.is_diffusivity, budget));
+  SubdivisionGoal goal = goal_of(profile, averaging.cells, averaging.is_diffusivity, most_cuts);
+  std::size_t order = averaging.cells == Cells::exactly ? 3U : averaging.gauss_points;
+  if (averaging.moves()) {
+    goal = {most_cuts_while_moving, bend_while_moving * goal.gentle, negligible_while_moving,
+            goal.locally};
+    ++order;
+  }
+  const std::vector<Patch> patches = subdivide(profile, box_of(grid), &grid, goal);
 
-  const PointLayout layout{profile, grid,
-                           averaging.cells == Cells::exactly ? 3U : averaging.gauss_points,
-                           averaging.is_diffusivity};
+  const PointLayout layout{profile, grid, order, averaging.is_diffusivity};
   double smooth_points = 1;
   for (u32 axis = 0; axis < 3; ++axis) {
     if (!profile.uses(axis)) continue;

@@ -98,7 +98,7 @@ void Solver::advance() {
   }
   state_.iterations += pool_.take_iterations();
   if (grid_errors_ == nullptr || !finished()) return;
-  for (const std::string& text : grid_errors_->warnings()) listener_.warning(text);
+  for (const std::string& text : grid_errors_->warnings(state_.stopped)) listener_.warning(text);
 }
 
 bool Solver::cover(const std::vector<Range>& by_species) {

@@ -34,10 +34,11 @@ class FieldCheck {
     if (!done_ && !is_allowed(value)) check(value, grid_.position(cell));
   }
 
-  void check(double value, const Point& position) {
+  void check(double value, const Point& position, double time = 0) {
     if (done_ || is_allowed(value)) return;
-    const std::string where =
+    std::string where =
         field_.constant_or(no_number) != value ? " at " + grid_.describe(position) : "";
+    if (field_.uses_time()) where += fmt::format(", t = {:g}", time);
     const std::string limit =
         value < 0 && bounds_.least == 0 ? "it must not be negative"
         : value > bounds_.most && bounds_.most < limits::level.most
@@ -47,7 +48,7 @@ class FieldCheck {
                                   : "is not a finite number" + where);
   }
 
-  void operator()(const EvaluationPoint& at) { check(field_(at), at.position); }
+  void operator()(const EvaluationPoint& at) { check(field_(at), at.position, at.time); }
   [[nodiscard]] bool done() const { return done_; }
 
  private:

@@ -55,6 +55,11 @@ FEATURES = {
         "time={end=0.02,frames=2,max_step=0.004}",
     ),
     "moving": ("source.rate=exp(-((x-0.2-5*t)/0.004)^2)", "walkers.diffusivity=1+9*(x<0.313)"),
+    "explicit": (
+        SHEET,
+        "time={end=2e-3,frames=1,scheme='explicit'}",
+        "source.rate=abs(y-0.4)<1e-4",
+    ),
     "edge": ("source.rate=100*sqrt(1-c)", "boundary.x_min.value=0"),
     "stop": (
         SHEET,

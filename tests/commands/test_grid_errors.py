@@ -75,6 +75,65 @@ def test_the_stop_time_has_its_warning(fw):
     assert "grid error of stop_time" in fw.slab(*settings, *TABULATED)["attrs"]["stderr"]
 
 
+@pytest.mark.parametrize("seed", range(24))
+def test_errors_cover_where_a_source_lies_in_or_beside_a_thin_barrier(fw, seed):
+    """Between empty sides, the share that leaves to the right is that of the resistance to the
+    source's left."""
+    random = np.random.default_rng(seed)
+    width = 10 ** random.uniform(-7, -2.5)
+    start = random.uniform(0.1, 0.9) if seed % 3 else 0
+    resistance = 10 ** random.uniform(0, 3)
+    depth = random.uniform(-1 if start else 0.1, 2)
+    place = start + depth * width
+    result = fw.slab(
+        *TABULATED,
+        STEADY,
+        f"grid.cells={random.integers(4, 200)}",
+        "boundary={x_min={value=0},x_max={value=0}}",
+        f"walkers.diffusivity=1/(1+{resistance / width}*(x>{start})*(x<{start + width}))",
+        f"source.rate=exp(-((x-{place})/{width / 50})^2)/{width / 50}/sqrt(pi)",
+    )
+    truth = (place + resistance * np.clip(depth, 0, 1)) / (1 + resistance)
+    error = np.hypot(result["inflow_x_max_error"], result["inflow_x_max_grid_error"])[0]
+    assert -result["inflow_x_max"][0] == approx(truth, abs=3 * error) and error < np.inf
+    assert error < 0.02 * truth or "inflow_x_max" in result["attrs"]["stderr"]
+
+
+@pytest.mark.parametrize(
+    "more", [(), ("time.scheme=explicit",), ("grid={cells=[20,3],length=[1,1]}",)]
+)
+def test_errors_cover_the_time_lag_of_a_thin_layer(fw, more):
+    """The layer's own lag is 17, so nothing has got through by t = 1."""
+    sides = "boundary={x_min={value=1},x_max={value=0}}"
+    result = fw.slab(
+        *TABULATED, sides, "time.end=1", "walkers.diffusivity=x<1e-3 ? 1e-8 : 1", *more
+    )
+    assert abs(result["inflow_x_max"][-1]) < 1.1 * result["inflow_x_max_grid_error"][-1] < 1e-4
+    assert "inflow_x_max" in result["attrs"]["stderr"]
+
+
+@pytest.mark.parametrize("schedule", ["time.end=200", STEADY])
+def test_a_thin_nucleus_does_not_die_out_quietly(fw, schedule):
+    settings = ("grid={cells=50,length=100}", "walkers.diffusivity=0.001", schedule)
+    growth = ("initial.concentration=abs(x-51)<0.15", "source.rate=c*(1-c)*(c-0.35)")
+    assert "It is not resolved" in fw.slab(*TABULATED, *settings, *growth)["attrs"]["stderr"]
+
+
+def test_a_stop_at_a_peak_that_the_cells_smear_is_not_missed_quietly(fw):
+    flash = "(t>0.05)&&(t<0.05001)&&(x<0.002) ? 1e6 : 0"
+    settings = (*TABULATED, "grid.cells=10", "time.stop=concentration_max>2")
+    said = fw.slab(*settings, f"source.rate={flash}")["attrs"]["stderr"]
+    assert "on other cells it is true by t = 0.0500" in said
+    late = fw.slab(*settings, f"source.rate=({flash}) + 1e3*(t>0.09)")
+    assert late["time"][-1] - 0.05 == approx(late["attrs"]["stop_time_grid_error"], rel=0.02)
+
+
+def test_thin_features_that_no_companion_can_resolve_are_warned_of(fw):
+    spot = "initial.concentration=exp(-((x-.3)^2+(y-.4)^2+(z-.6)^2)/1e-12)"
+    settings = ("grid={cells=[18,18,18],length=[1,1,1]}", spot, "time.stop=t>=0")
+    assert "would be too large" in fw.slab(*TABULATED, *settings)["attrs"]["stderr"]
+
+
 def test_errors_are_infinite_if_a_finer_grid_cannot_follow(fw):
     """Four cells still hold matter at the side when eight have run empty there."""
     settings = (
