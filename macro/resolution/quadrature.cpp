@@ -157,7 +157,11 @@ class PointGatherer {
 
   void add(const Patch& patch) {
     layout_.for_each_point(patch, [&](const Index& cell, const Point& position, double weight) {
-      Entry entry{0, 0, number_or_zero(layout_.formula(position)), {position, weight}};
+      // A whole, smooth cell has only these points and none to merge, so a count tells them apart.
+      const double value = patch.cut == 0 && !patch.doubtful
+                               ? static_cast<double>(entries_.size())
+                               : number_or_zero(layout_.formula(position));
+      Entry entry{0, 0, value, {position, weight}};
       for (u32 axis = 0; axis < 3; ++axis) {
         entry.cell += static_cast<u32>(cell[axis]) * result_.stride[axis];
         if (layout_.by_half_cells && position[axis] > layout_.grid.centre(axis, cell[axis]))
