@@ -42,6 +42,9 @@ class Benchmarks:
         self.programs = {"this": self.own} | ({"other": other} if other else {})
         self.options: tuple[object, ...] = ("--backend", backend)
 
+    def uses_gpu(self) -> bool:
+        return "cpu" not in self.options and not self.own.json("doctor")["cuda_problem"]
+
     def compare(
         self, label: str, case: Path, *settings: str, repeats: int = 3
     ) -> dict[str, Timing]:
@@ -137,15 +140,17 @@ class Benchmarks:
         }
         cases["cube, 64^3"] = CUBE, (grid(64),)
         cases["cube in time, 32^3"] = CUBE, (grid(32), "time={end=0.05,frames=2}")
-        cases["steep diffusivity"] = HERE / "steep-diffusivity.toml", ()
-        cases["pulse train"] = HARD_CASES / "pulse-train.toml", ("sampling.replicas=8",)
-        beam = "source.rate=exp(-((x-0.2-12*t)/0.003)^2)/0.003"
-        cases["moving thin source"] = EXAMPLES / "decay.toml", (beam, "sampling={}")
-        if "cpu" not in self.options and not self.own.json("doctor")["cuda_problem"]:
+        on_gpu = self.uses_gpu()
+        if on_gpu:
             cases["cube, 128^3"] = CUBE, ()
             cases["cube, 256^3"] = CUBE, (grid(256),)
             cases["cube in time, 64^3"] = CUBE, (grid(64), "time={end=0.05,frames=2}")
             cases["sheet, 512^2"] = SHEET, ()
+        else:
+            cases["steep diffusivity"] = HERE / "steep-diffusivity.toml", ()
+            cases["pulse train"] = HARD_CASES / "pulse-train.toml", ("sampling.replicas=8",)
+            beam = "source.rate=exp(-((x-0.2-12*t)/0.003)^2)/0.003"
+            cases["moving thin source"] = EXAMPLES / "decay.toml", (beam, "sampling={}")
         for label, (case, settings) in cases.items():
             # The two runs of a pair follow each other, so a machine's drifting speed cancels.
             pairs = [
@@ -153,7 +158,7 @@ class Benchmarks:
                     self.own.run(case, *settings, f"accuracy.estimate={flag}", options=self.options)
                     for flag in ("true", "false")
                 ]
-                for _ in range(5)
+                for _ in range(3 if on_gpu else 5)
             ]
             pairs.sort(key=lambda pair: pair[0].seconds / pair[1].seconds)
             full, bare = pairs[len(pairs) // 2]
@@ -172,7 +177,7 @@ class Benchmarks:
     def memory(self) -> None:
         """On the host, or on the GPU if that has the fields."""
         in_time = "time={end=1e-4,frames=1,max_step=1e-4,tolerance=1}"
-        on_gpu = "cpu" not in self.options and not self.own.json("doctor")["cuda_problem"]
+        on_gpu = self.uses_gpu()
         side = 256 if on_gpu else 80
         for label, settings in {
             f"{side}^3, steady": (grid(side),),
