@@ -124,8 +124,8 @@ std::vector<std::string> ErrorReview::warnings() const {
   const auto review = [&](const std::string& name, const std::array<double, 3>& parts, double size,
                           double negligible) {
     const double error = std::accumulate(parts.begin(), parts.end(), 0.0);
-    // Rounding may give a companion a flow where the run has none, but not matter where it has
-    // none.
+    // A dataset that is zero in the run may be rounding in a companion. That excuse does not hold
+    // for the concentration field: a companion that has matter has kept what the run has lost.
     if (size == 0 && name != datasets_[0].name) return;
     if (error <= warned_share * size || error <= negligible) return;
     Worst& worst = by_cause[static_cast<std::size_t>(std::max_element(parts.begin(), parts.end()) -

@@ -1,8 +1,8 @@
 #include "macro/error/grid_errors.hpp"
 
-#include "macro/error/graded_grid.hpp"
-
 #include <fmt/format.h>
+
+#include "macro/error/graded_grid.hpp"
 
 namespace fluxwalk {
 namespace {

@@ -21,9 +21,12 @@ struct Averaging {
   /// A formula of place that has every feature of the averaged one. It uses t only if they move.
   Formula profile{};
 
-  std::vector<double> times{};  ///< at which such features have been looked for
+  /// The moments of the run at which the profile's features have been looked for.
+  std::vector<double> times{};
+
   /// The formula itself, if kernels want nothing from the points but its plain mean.
   std::optional<Formula> integrand{};
+
   /// A diffusivity is averaged over half cells, and its profile is of its reciprocal.
   bool is_diffusivity = false;
 
