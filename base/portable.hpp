@@ -30,6 +30,13 @@
 #define FLUXWALK_UNROLL_ON_GPU
 #endif
 
+// For a loop with a long body, which copies would only make slow to compile.
+#ifdef __CUDA_ARCH__
+#define FLUXWALK_KEEP_LOOP _Pragma("unroll 1")
+#else
+#define FLUXWALK_KEEP_LOOP
+#endif
+
 // A GPU thread waits for each load in turn, unless a loop of unknown length is partly unrolled.
 #ifdef __CUDA_ARCH__
 #define FLUXWALK_OVERLAP_LOADS _Pragma("unroll 8")

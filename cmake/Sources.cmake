@@ -24,8 +24,8 @@ function(fluxwalk_gpu_sources target)
   target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${target}.cu)
 endfunction()
 
-set(fluxwalk_flags_8 -mavx2)
-set(fluxwalk_flags_16 -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+set(fluxwalk_flags_8 -mavx2 -mfma)
+set(fluxwalk_flags_16 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma)
 
 # fluxwalk_per_width(TARGET NAME OPTIMISATION CODE) compiles the code once for each vector width of
 # the CPU, with FLUXWALK_WIDTH set. The engine chooses among them at run time.
@@ -54,4 +54,17 @@ function(fluxwalk_walks target)
   endwhile()
   fluxwalk_per_width(${target} walks -O2 "${cpu}")
   file(CONFIGURE OUTPUT walks.cu CONTENT "${gpu}")
+endfunction()
+
+# fluxwalk_embed_headers(TARGET NAME FILE...) writes NAME, which lists the path and the text of each
+# file as an initialiser. Kernels that are compiled at run time include them.
+function(fluxwalk_embed_headers target name)
+  set(entries "")
+  foreach(file IN LISTS ARGN)
+    file(READ ${PROJECT_SOURCE_DIR}/${file} text)
+    string(APPEND entries "{\"${file}\", R\"header(${text})header\"},\n")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${file})
+  endforeach()
+  file(CONFIGURE OUTPUT embedded/${name} CONTENT "@entries@" @ONLY)
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
 endfunction()

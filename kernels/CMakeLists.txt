@@ -23,6 +23,31 @@ fluxwalk_sources(fluxwalk_kernels GROUP formula
   formula/parser.cpp
   formula/program.cpp
   formula/structure.cpp)
+fluxwalk_sources(fluxwalk_kernels GROUP rule
+  baseline/rule_benchmark.cpp
+  rule/assembler.cpp
+  rule/box_measurement.cpp
+  rule/compiled_rule.cpp
+  rule/cuda_source.cpp
+  rule/diffusive_limit.cpp
+  rule/ensemble.cpp
+  rule/response.cpp
+  rule/rule.cpp
+  rule/rule_box.cpp
+  rule/rule_program.cpp
+  rule/slow_inputs.cpp)
+fluxwalk_per_width(fluxwalk_kernels bursts -O2 "#include \"kernels/rule/bursts_on_cpu.hpp\"\n")
+fluxwalk_embed_headers(fluxwalk_kernels rule_headers.inc
+  base/portable.hpp
+  kernels/rule/burst.hpp
+  kernels/rule/burst_walk.hpp
+  kernels/rule/bursts_on_gpu.cuh
+  kernels/rule/single_precision.hpp
+  rng/generator.hpp
+  rng/philox.hpp
+  rng/real.hpp
+  rng/stream.hpp
+  rng/word.hpp)
 
 fluxwalk_walks(fluxwalk_kernels
   kernels/baseline/generator_walk.hpp GeneratorWalk

@@ -4,6 +4,9 @@ add_library(fluxwalk_macro STATIC)
 fluxwalk_sources(fluxwalk_macro GROUP closure
   closure/analog_closure.cpp
   closure/coefficient_table.cpp
+  closure/local_closure.cpp
+  closure/local_material.cpp
+  closure/local_table.cpp
   closure/measured_closure.cpp
   mesh/grid.cpp
   mesh/mesh.cpp
@@ -51,6 +54,7 @@ fluxwalk_sources(fluxwalk_macro GROUP errors
   resolution/averages.cpp
   resolution/choice.cpp
   resolution/error_floor.cpp
+  resolution/extremes.cpp
   resolution/gates.cpp
   resolution/quadrature.cpp
   resolution/signal.cpp

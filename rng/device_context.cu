@@ -125,7 +125,7 @@ Generator DeviceContext::generator() const {
 
 std::size_t DeviceContext::held_bytes() const {
   const Resources& own = *resources_;
-  return own.state_buffer.bytes() + own.boxes.bytes() + own.table.bytes() +
+  return own.state_buffer.bytes() + own.boxes.bytes() + own.parameters.bytes() + own.table.bytes() +
          own.lane_tallies.bytes() + own.box_tallies.bytes() + own.scratch.bytes() +
          own.reduction_partials.bytes() + own.reduction_counters.bytes();
 }

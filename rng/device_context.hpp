@@ -2,10 +2,23 @@
 
 #include <cstddef>
 #include <memory>
+#include <vector>
 
 #include "rng/generator.hpp"
+#include "rng/runtime_compiler.hpp"
 
 namespace fluxwalk {
+
+/// A launch of a kernel that was compiled at run time. Its arguments are the device's copies of
+/// `boxes`, `parameters` and `table`, the cuRAND state, and the room for `results`.
+struct KernelLaunch {
+  std::size_t blocks;
+  u32 threads;
+  std::span<const std::byte> boxes;
+  std::span<const std::byte> parameters;
+  std::shared_ptr<const std::vector<u32>> table;
+  std::span<std::byte> results;
+};
 
 /// Owns one GPU's stream, buffers and cuRAND Philox state. Kernels reach them through
 /// `resources()`, which device_resources.cuh defines.
@@ -47,6 +60,16 @@ class DeviceContext {
 
   /// Replaces each of the values, which are on the device, by the sum of those before it.
   void exclusive_scan(u32* values, std::size_t count) const;
+
+  /// Such as 90.
+  [[nodiscard]] int architecture() const;
+
+  /// A kernel that has been loaded stays for the life of this context.
+  [[nodiscard]] bool has_kernel(const KernelSource& source) const;
+  void load_kernel(const KernelSource& source, const std::string& code);
+
+  /// Waits for the results.
+  void run_kernel(const KernelSource& source, const KernelLaunch& launch);
 
   /// Returns when all queued work is done.
   void wait() const;

@@ -34,6 +34,14 @@ void DeviceContext::fill_with_zeros(void* /*destination*/, std::size_t /*bytes*/
 void DeviceContext::exclusive_scan(u32* /*values*/, std::size_t /*count*/) const {
   __builtin_unreachable();
 }
+int DeviceContext::architecture() const { __builtin_unreachable(); }
+bool DeviceContext::has_kernel(const KernelSource& /*source*/) const { __builtin_unreachable(); }
+void DeviceContext::load_kernel(const KernelSource& /*source*/, const std::string& /*code*/) {
+  __builtin_unreachable();
+}
+void DeviceContext::run_kernel(const KernelSource& /*source*/, const KernelLaunch& /*launch*/) {
+  __builtin_unreachable();
+}
 void DeviceContext::wait() const { __builtin_unreachable(); }
 std::size_t DeviceContext::free_bytes() const { __builtin_unreachable(); }
 

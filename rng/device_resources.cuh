@@ -2,6 +2,7 @@
 
 #include <cuda_runtime.h>
 
+#include <map>
 #include <memory>
 
 #include "rng/device_context.hpp"
@@ -58,6 +59,16 @@ struct DeviceContext::Resources {
     return copy;
   }
 
+  /// The device's copy of a table, which is sent only if it is not the last one.
+  const u32* mirror(const std::shared_ptr<const std::vector<u32>>& words) {
+    if (table_source.lock() != words) {
+      table_source.reset();
+      upload(table, words->data(), words->size());
+      table_source = words;
+    }
+    return table.reserve<u32>(words->size());
+  }
+
   /// Waits for the stream's work. `values` may be on the host or on any device.
   template <class T>
   void download(T* values, const T* source, std::size_t count) {
@@ -70,6 +81,7 @@ struct DeviceContext::Resources {
   std::unique_ptr<void, FreeHost> mailbox_memory;
   DeviceBuffer state_buffer;
   DeviceBuffer boxes;
+  DeviceBuffer parameters;
   DeviceBuffer table;
   std::weak_ptr<const void> table_source;  ///< the host data that `table` mirrors
   DeviceBuffer lane_tallies;
@@ -78,6 +90,7 @@ struct DeviceContext::Resources {
   DeviceBuffer reduction_partials;  ///< a total for each block of a reduction
   DeviceBuffer
       reduction_counters;  ///< how many of those blocks have finished; zero between launches
+  std::map<std::string, std::shared_ptr<void>> kernels;  ///< those compiled at run time, by source
 };
 
 }  // namespace fluxwalk

@@ -9,7 +9,7 @@ namespace fluxwalk {
 template <class W>
 using Block = std::array<W, 4>;
 
-/// Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011) for the CPU, a counter to a lane.
+/// Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011) with a counter to a lane.
 template <class W>
 FLUXWALK_INLINE Block<W> philox(Block<W> counter, u32 key_low, u32 key_high) {
   FLUXWALK_UNROLL

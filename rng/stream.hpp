@@ -3,14 +3,16 @@
 #include "rng/generator.hpp"
 #include "rng/philox.hpp"
 
-#ifdef __CUDACC__
+// NVRTC finds none of the toolkit's headers, so its kernels take the same Philox from philox.hpp.
+#if defined(__CUDACC__) && !defined(__CUDACC_RTC__)
+#define FLUXWALK_HAS_CURAND
 #include <curand_kernel.h>
 #endif
 
 namespace fluxwalk {
 
 /// Every use of random numbers. Two purposes never share a stream.
-enum class Purpose : u32 { colour, analog, porous, lattice_gas };
+enum class Purpose : u32 { colour, analog, porous, lattice_gas, rule };
 
 inline constexpr u32 most_replicas = u32{1} << 10;
 inline constexpr u32 most_lanes = u32{1} << 18;
@@ -29,7 +31,7 @@ class Stream {
   [[nodiscard]] FLUXWALK_INLINE Block<W> block(u32 index) const {
     const auto key_low = static_cast<u32>(generator_.seed);
     const auto key_high = static_cast<u32>(generator_.seed >> 32);
-#ifdef __CUDA_ARCH__
+#if defined(__CUDA_ARCH__) && defined(FLUXWALK_HAS_CURAND)
     const uint4 words =
         curand_Philox4x32_10({index, generator_.round, low_, high_}, {key_low, key_high});
     return {words.x, words.y, words.z, words.w};
@@ -45,7 +47,21 @@ class Stream {
   W high_;
 };
 
-#ifdef __CUDACC__
+/// The words of cuRAND's Philox state that hold a `Generator`, for code that lacks its header.
+struct PhiloxStateWords {
+  static constexpr u32 round = 1;
+  static constexpr u32 key = 8;
+
+  FLUXWALK_INLINE static Generator generator_of(const u32* state) {
+    return {u64{state[key + 1]} << 32 | state[key], state[round]};
+  }
+};
+
+#ifdef FLUXWALK_HAS_CURAND
+static_assert(offsetof(curandStatePhilox4_32_10_t, ctr.y) ==
+                  sizeof(u32) * PhiloxStateWords::round &&
+              offsetof(curandStatePhilox4_32_10_t, key) == sizeof(u32) * PhiloxStateWords::key);
+
 FLUXWALK_INLINE Generator generator_of(const curandStatePhilox4_32_10_t& state) {
   return {u64{state.key.y} << 32 | state.key.x, state.ctr.y};
 }

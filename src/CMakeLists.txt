@@ -29,6 +29,9 @@ fluxwalk_sources(fluxwalk_library GROUP models
   models/lattice_gas.cpp
   models/model.cpp
   models/porous.cpp
+  models/rule.cpp
+  models/rule_flux.cpp
+  models/rule_sampler.cpp
   models/table.cpp)
 fluxwalk_sources(fluxwalk_library GROUP files
   images/hdf5_pages.cpp

@@ -22,5 +22,6 @@ template double run_baseline(Engine&, const FreeBaseline&, u32, const std::vecto
 template double run_baseline(Engine&, const PorousBaseline&, u32, const std::vector<std::uint8_t>&);
 template double run_baseline(Engine&, const LatticeGasBaseline&, u32,
                              const std::vector<std::uint8_t>&);
+template double run_baseline(Engine&, const VortexBaseline&, u32, const std::vector<std::uint8_t>&);
 
 }  // namespace fluxwalk

@@ -8,6 +8,16 @@ namespace {
 
 constexpr u32 block_size = 64;
 
+struct CurandDraws {
+  curandStatePhilox4_32_10_t& state;
+
+  __device__ float operator()() const { return curand_uniform(&state); }
+  __device__ std::array<float, 4> four_normals() const {
+    const float4 normals = curand_normal4(&state);
+    return {normals.x, normals.y, normals.z, normals.w};
+  }
+};
+
 /// A thread's own box is in shared memory, padded so that the threads start in different banks.
 template <class Baseline>
 __global__ void baseline_kernel(Baseline baseline, u32 steps,
@@ -17,7 +27,7 @@ __global__ void baseline_kernel(Baseline baseline, u32 steps,
   const u32 thread = blockIdx.x * blockDim.x + threadIdx.x;
   curandStatePhilox4_32_10_t state;
   curand_init(1, thread, 0, &state);
-  const auto uniform = [&] { return curand_uniform(&state); };
+  CurandDraws uniform{state};
   results[thread] = baseline(uniform, steps, shared, own + threadIdx.x * pitch);
 }
 
@@ -44,5 +54,6 @@ using Bytes = std::vector<std::uint8_t>;
 template double run_baseline_on_gpu(DeviceContext&, const FreeBaseline&, u32, const Bytes&);
 template double run_baseline_on_gpu(DeviceContext&, const PorousBaseline&, u32, const Bytes&);
 template double run_baseline_on_gpu(DeviceContext&, const LatticeGasBaseline&, u32, const Bytes&);
+template double run_baseline_on_gpu(DeviceContext&, const VortexBaseline&, u32, const Bytes&);
 
 }  // namespace fluxwalk

@@ -1,9 +1,11 @@
 #pragma once
 // The yardsticks of `fluxwalk bench`: each walk as a competent person would first write it, with a
-// thread to a walker or box, and one uniform number to a step.
+// thread to a walker or box, and the library's own random numbers and functions.
 
+#include <cmath>
 #include <vector>
 
+#include "kernels/baseline/timing.hpp"
 #include "kernels/engine/engine.hpp"
 
 namespace fluxwalk {
@@ -111,11 +113,70 @@ struct LatticeGasBaseline {
   }
 };
 
+/// A tracer in an array of vortices, with a period of 1.
+struct VortexBaseline {
+  static constexpr std::size_t bytes_per_thread = 0;
+  float advection;
+  float noise;
+
+  /// Returns the square of the walker's displacement.
+  template <class Uniform>
+  FLUXWALK_INLINE u32 operator()(Uniform& uniform, u32 steps, const std::uint8_t* /*shared*/,
+                                 std::uint8_t* /*own*/) const {
+    constexpr float two_pi = 6.2831853F;
+    float px = uniform();
+    float py = uniform();
+    float x = 0;
+    float y = 0;
+    for (u32 i = 0; i < steps; i += 2) {
+      const std::array<float, 4> normals = uniform.four_normals();
+      FLUXWALK_UNROLL
+      for (u32 first = 0; first < normals.size(); first += 2) {
+        float sin_x = 0;
+        float cos_x = 0;
+        float sin_y = 0;
+        float cos_y = 0;
+        sincosf(two_pi * px, &sin_x, &cos_x);
+        sincosf(two_pi * py, &sin_y, &cos_y);
+        // A compiler with its usual flags would fuse these itself.
+        const float dx = fmaf(advection * sin_x, cos_y, noise * normals[first]);
+        const float dy = fmaf(-advection * cos_x, sin_y, noise * normals[first + 1]);
+        x += dx;
+        y += dy;
+        px += dx;
+        py += dy;
+        px -= floorf(px);
+        py -= floorf(py);
+      }
+    }
+    return static_cast<u32>(x * x + y * y);
+  }
+};
+
 /// Runs enough threads to fill the engine's first GPU, or its CPU threads, for `steps` steps each.
 /// Returns the steps of all of them.
 template <class Baseline>
 double run_baseline(Engine& engine, const Baseline& baseline, u32 steps,
                     const std::vector<std::uint8_t>& shared);
+
+/// Of the steps that the engine counts.
+template <class Measure>
+double counted_rate(Engine& engine, double seconds, double size, Measure measure) {
+  return rate_of(seconds, size, [&](double scaled) {
+    const u64 before = engine.steps();
+    measure(scaled);
+    return static_cast<double>(engine.steps() - before);
+  });
+}
+
+template <class Baseline>
+double baseline_rate(Engine& engine, double seconds, const Baseline& baseline,
+                     const std::vector<std::uint8_t>& shared = {}) {
+  const auto gpus = static_cast<double>(std::max<std::size_t>(1, engine.devices().size()));
+  return gpus * rate_of(seconds, 1024, [&](double steps) {
+           return run_baseline(engine, baseline, static_cast<u32>(steps), shared);
+         });
+}
 
 /// One walker or box. It is compiled for each vector width, with the same flags as the walks.
 template <class Baseline, int Width>

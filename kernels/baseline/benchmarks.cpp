@@ -12,24 +12,6 @@
 namespace fluxwalk {
 namespace {
 
-template <class Measure>
-double counted_rate(Engine& engine, double seconds, double size, Measure measure) {
-  return rate_of(seconds, size, [&](double scaled) {
-    const u64 before = engine.steps();
-    measure(scaled);
-    return static_cast<double>(engine.steps() - before);
-  });
-}
-
-template <class Baseline>
-double baseline_rate(Engine& engine, double seconds, const Baseline& baseline,
-                     const std::vector<std::uint8_t>& shared = {}) {
-  const auto gpus = static_cast<double>(std::max<std::size_t>(1, engine.devices().size()));
-  return gpus * rate_of(seconds, 1024, [&](double steps) {
-           return run_baseline(engine, baseline, static_cast<u32>(steps), shared);
-         });
-}
-
 double colour_rate(Engine& engine, double seconds) {
   ColourSampler sampler;
   const Executor executor = engine.on_gpu() ? engine.gpu_executor() : engine.host_executor();

@@ -14,6 +14,7 @@ struct Benchmark {
   double baseline_rate;
   /// For a walk that takes one random bit a step: the bits that the generator alone gives.
   double ceiling_rate = 0;
+  double compile_seconds = 0;  ///< of a walk that is compiled when a run starts
 };
 
 // Each times a model, through the code that `run` uses, beside its baseline. A measurement grows

@@ -13,7 +13,7 @@ std::vector<int> usable_widths() {
   widths.push_back(4);
 #endif
 #ifdef FLUXWALK_HAS_WIDTH_8
-  if (__builtin_cpu_supports("avx2")) widths.push_back(8);
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) widths.push_back(8);
 #endif
 #ifdef FLUXWALK_HAS_WIDTH_16
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
@@ -64,6 +64,15 @@ void Engine::start(const Ledger& ledger) {
   measured_fraction = 0;
   seconds_left = 0;
   for (const auto& device : devices_) device->seed(generator_);
+}
+
+void Engine::share_among_gpus(
+    std::size_t count, const std::function<void(DeviceContext&, std::size_t, std::size_t)>& work) {
+  device_threads_.run(devices_.size(), [&](std::size_t share, std::size_t /*thread*/) {
+    const std::size_t first = share_start(count, share, devices_.size());
+    const std::size_t end = share_start(count, share + 1, devices_.size());
+    if (end > first) work(*devices_[share], first, end - first);
+  });
 }
 
 void Engine::advance() {

@@ -73,6 +73,11 @@ class Engine {
   template <class Walk>
   void run_on_gpus(const Batch<Walk>& batch, typename Walk::Tally* tallies);
 
+  /// Gives each GPU its share of `count` boxes, on a thread of its own.
+  void share_among_gpus(
+      std::size_t count,
+      const std::function<void(DeviceContext&, std::size_t first, std::size_t count)>& work);
+
   /// Moves on to a fresh round of streams.
   void advance();
 
@@ -83,6 +88,15 @@ class Engine {
   [[nodiscard]] u64 steps() const { return steps_; }
   std::atomic<double> measured_fraction{0};  ///< of the measurement that is under way
   std::atomic<double> seconds_left{0};       ///< of the work that it has planned; 0 if unknown
+
+  /// Hears what a measurement has to tell the user while it works.
+  struct Listener {
+    std::function<void(const std::string&)> note = [](const std::string& /*text*/) {};
+    std::function<void(const std::string&)> warning = note;
+  } listener;
+
+  /// Set once a kernel could not be compiled at run time, so that such work stays on the CPU.
+  bool lacks_runtime_compiler = false;
 
   [[nodiscard]] bool on_gpu() const { return !devices_.empty(); }
   [[nodiscard]] std::string backend() const { return on_gpu() ? "cuda" : "cpu"; }
@@ -131,10 +145,8 @@ void Engine::run_on_gpus([[maybe_unused]] const Batch<Walk>& batch,
 #ifdef FLUXWALK_CUDA
   // The first GPU may still be reading the old tallies when another would write the new ones.
   if (devices_.size() > 1) devices_[0]->wait();
-  device_threads_.run(devices_.size(), [&](std::size_t share, std::size_t /*thread*/) {
-    const std::size_t first = share_start(batch.count, share, devices_.size());
-    const std::size_t count = share_start(batch.count, share + 1, devices_.size()) - first;
-    if (count > 0) run_on_gpu(*devices_[share], batch, first, count, tallies + first);
+  share_among_gpus(batch.count, [&](DeviceContext& device, std::size_t first, std::size_t count) {
+    run_on_gpu(device, batch, first, count, tallies + first);
   });
 #endif
 }

@@ -107,14 +107,7 @@ void run_on_gpu(DeviceContext& context, const Batch<Walk>& batch, u64 first, u64
   if constexpr (!std::is_empty_v<typename Walk::Box>) {
     share.boxes = device.upload(device.boxes, batch.boxes + first, count);
   }
-  if (batch.table) {
-    if (device.table_source.lock() != batch.table) {
-      device.table_source.reset();
-      device.upload(device.table, batch.table->data(), batch.table->size());
-      device.table_source = batch.table;
-    }
-    share.table = device.table.reserve<u32>(batch.table->size());
-  }
+  if (batch.table) share.table = device.mirror(batch.table);
   share.tallies = device.lane_tallies.reserve<typename Walk::Tally>(share.total_lanes());
 
   if constexpr (TeamWalk<Walk>) {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
-#include <functional>
+#include <optional>
 #include <utility>
 
 #include "base/error.hpp"
@@ -36,9 +36,10 @@ bool is_name_letter(char letter) {
 /// Recursive descent, with a function for each level of precedence, from the loosest down.
 class Parser {
  public:
+  using Arguments = std::optional<std::vector<u32>>;
+
   /// Gives the node that a name stands for. A name that is called has its arguments with it.
-  using Lookup =
-      std::function<u32(FormulaBuilder&, const std::string& name, std::span<const u32> arguments)>;
+  using Lookup = std::function<u32(FormulaBuilder&, const std::string& name, const Arguments&)>;
 
   Parser(const std::string& text, Lookup lookup) : text_(text), lookup_(std::move(lookup)) {
     if (text.size() > longest_formula) {
@@ -48,9 +49,13 @@ class Parser {
   }
 
   Formula parse() {
-    const u32 result = choice();
-    if (at_ < text_.size()) refuse("an operator");
-    return builder_.formula(result);
+    try {
+      const u32 result = choice();
+      if (at_ < text_.size()) refuse("an operator");
+      return builder_.formula(result);
+    } catch (const InputError& error) {
+      throw FormulaError(error.what(), token_);
+    }
   }
 
  private:
@@ -137,11 +142,12 @@ class Parser {
 
   /// Brackets may nest thousands deep, so what they do not need stays out of their stack frames.
   [[gnu::noinline]] u32 number_or_name() {
+    const std::size_t start = token_ = at_;
     if (is_digit(text_[at_]) || text_[at_] == '.') return number();
     std::string name;
     while (is_name_letter(text_[at_])) name += text_[at_++];
     if (name.empty()) refuse("a number, a name or a bracket");
-    return take("(") ? call(name) : lookup_(builder_, name, {});
+    return take("(") ? call(name, start) : lookup_(builder_, name, std::nullopt);
   }
 
   [[gnu::noinline]] u32 number() {
@@ -161,10 +167,14 @@ class Parser {
     return builder_.constant(value);
   }
 
-  u32 call(const std::string& name) {
-    std::vector<u32> arguments{choice()};
-    while (take(",")) arguments.push_back(choice());
-    if (!take(")")) refuse("a closing bracket");
+  u32 call(const std::string& name, std::size_t start) {
+    std::vector<u32> arguments;
+    if (is_function(name) || !take(")")) {
+      arguments.push_back(choice());
+      while (take(",")) arguments.push_back(choice());
+      if (!take(")")) refuse("a closing bracket");
+    }
+    token_ = start;
     if (!is_function(name)) return lookup_(builder_, name, arguments);
 
     const Operation operation = functions().at(name);
@@ -190,12 +200,13 @@ class Parser {
     const std::string_view sign = wanted;
     while (text_[at_] > 0 && text_[at_] <= ' ') ++at_;
     const bool found = text_.compare(at_, sign.size(), sign) == 0;
-    if (found) at_ += sign.size();
+    if (found) token_ = std::exchange(at_, at_ + sign.size());
     return found;
   }
 
   /// Explains what stands where `wanted` should.
   [[noreturn]] void refuse(std::string_view wanted) {
+    token_ = at_;
     if (at_ == text_.size())
       throw InputError(fmt::format("not a formula: it ends where it needs {}", wanted));
     const char sign = text_[at_];
@@ -216,6 +227,7 @@ class Parser {
   const std::string& text_;
   Lookup lookup_;
   std::size_t at_ = 0;
+  std::size_t token_ = 0;  ///< where the word or the sign starts that a mistake would be about
   FormulaBuilder builder_;
 };
 
@@ -226,20 +238,28 @@ class Resolver {
       : definitions_(definitions), scope_(scope), warnings_(warnings) {}
 
   /// The fields come first, so that no parser runs inside another and deepens the stack.
-  Formula resolve(const std::string& text) {
+  Formula resolve(const std::string& text, bool is_field = false) {
     for (const std::string& name : names_in(text)) {
-      if (!definitions_.fields.contains(name) || fields_.contains(name)) continue;
+      if (!definitions_.fields.contains(name) || fields_.contains(name) ||
+          (!is_field && scope_.locals.contains(name)))
+        continue;
       try {
-        fields_.emplace(name, resolve(definitions_.fields.at(name)));
+        fields_.emplace(name, resolve(definitions_.fields.at(name), true));
       } catch (const InputError& error) {
-        if (std::exchange(has_named_field_, true)) throw;
-        throw InputError(fmt::format("through the field {}: {}", name, error.what()));
+        throw FormulaError(std::exchange(has_named_field_, true)
+                               ? error.what()
+                               : fmt::format("through the field {}: {}", name, error.what()),
+                           text.find(name));
       }
     }
     Formula formula =
-        Parser(text, [this](FormulaBuilder& builder, const std::string& name,
-                            std::span<const u32> arguments) {
-          return arguments.empty() ? value_of(builder, name) : call(builder, name, arguments);
+        Parser(text, [&](FormulaBuilder& builder, const std::string& name,
+                         const Parser::Arguments& arguments) {
+          if (!is_field && !arguments && scope_.locals.contains(name))
+            return builder.variable(scope_.locals.at(name));
+          if (!is_field && arguments && arguments->empty() && scope_.draws.contains(name))
+            return builder.variable(scope_.draws.at(name)());
+          return arguments ? call(builder, name, *arguments) : value_of(builder, name);
         }).parse();
     if (formula.nodes().size() <= most_operations) return formula;
     throw InputError(
@@ -261,28 +281,37 @@ class Resolver {
       throw InputError(fmt::format("{0} is a table; call it, as in {0}(t)", name));
     if (scope_.withheld.contains(name))
       throw InputError(fmt::format("it cannot use {}: {}", name, scope_.withheld.at(name)));
+    if (scope_.draws.contains(name))
+      throw InputError(fmt::format("{0} is a draw; call it, as in {0}()", name));
     if (name == "time" && scope_.variables.contains("t"))
       throw InputError("unknown name time; did you mean t?");
     std::vector<std::string> known;
+    for (const auto& local : scope_.locals) known.push_back(local.first);
     for (const auto& variable : scope_.variables) known.push_back(variable.first);
     known.emplace_back("pi");
     for (const auto& constant : constants) known.push_back(constant.first);
     for (const auto& field : definitions_.fields) known.push_back(field.first);
-    throw InputError(
-        fmt::format("unknown name {}, which is not in [constants]{}", name, suggest(name, known)));
+    throw InputError(fmt::format("unknown name {}, which is not in [constants]{}{}", name,
+                                 scope_.locals.empty() ? "" : ", in start or on an earlier line",
+                                 suggest(name, known)));
   }
 
   u32 call(FormulaBuilder& builder, const std::string& name, std::span<const u32> arguments) const {
     if (definitions_.fields.contains(name))
       throw InputError(name + " is a field; write it without brackets");
     if (!definitions_.tables.contains(name)) {
+      if (scope_.draws.contains(name))
+        throw InputError(fmt::format("{0} takes no arguments; scale it, as in 1 + 2*{0}()", name));
       std::vector<std::string> known;
+      for (const auto& draw : scope_.draws) known.push_back(draw.first);
       for (const auto& function : functions()) known.push_back(function.first);
       for (const auto& table : definitions_.tables) known.push_back(table.first);
       throw InputError("unknown function " + name + suggest(name, known));
     }
-    if (arguments.size() > 1)
-      throw InputError(name + " takes one argument; a comma is not a decimal sign");
+    if (arguments.size() != 1) {
+      throw InputError(name + " takes one argument" +
+                       (arguments.empty() ? "" : "; a comma is not a decimal sign"));
+    }
     const std::shared_ptr<const DataTable>& table = definitions_.tables.at(name);
     const FormulaNode& argument = builder.nodes()[arguments[0]];
     if (warnings_ != nullptr && argument.operation == Operation::constant &&
@@ -309,7 +338,7 @@ bool is_function(const std::string& name) { return functions().contains(name); }
 
 std::set<std::string> names_in(const std::string& text) {
   std::set<std::string> names;
-  Parser(text, [&](FormulaBuilder& builder, const std::string& name, std::span<const u32>) {
+  Parser(text, [&](FormulaBuilder& builder, const std::string& name, const Parser::Arguments&) {
     names.insert(name);
     return builder.variable(0);
   }).parse();

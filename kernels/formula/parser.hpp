@@ -1,11 +1,13 @@
 #pragma once
 // Reads the text of a formula. docs/parameters.md has the language.
 
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "base/error.hpp"
 #include "kernels/formula/formula.hpp"
 
 namespace fluxwalk {
@@ -29,10 +31,22 @@ struct Scope {
   std::map<std::string, u32> variables{};
   /// Names that this formula may not use, each with the reason, such as "the grid has no y axis".
   std::map<std::string, std::string> withheld{};
+
+  // The rest is for the text itself. Its fields do not see these, and they hide any other name.
+  std::map<std::string, u32> locals{};
+  /// Functions without arguments. Each call in the text is a new variable, which this numbers.
+  std::map<std::string, std::function<u32()>> draws{};
 };
 
-/// Throws an `InputError` that names the mistake. A table that is read at a constant beyond its
-/// ends adds to the `warnings`, if there are any.
+/// A mistake in a formula, which starts at this offset into its text.
+class FormulaError : public InputError {
+ public:
+  FormulaError(const std::string& cause, std::size_t at) : InputError(cause), offset(at) {}
+  std::size_t offset;
+};
+
+/// Throws an `InputError` that names the mistake, and is a `FormulaError` if that has a place. A
+/// table that is read at a constant beyond its ends adds to the `warnings`, if there are any.
 Formula parse_in_scope(const std::string& text, const Definitions& definitions, const Scope& scope,
                        std::vector<std::string>* warnings = nullptr);
 

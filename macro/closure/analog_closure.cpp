@@ -62,7 +62,7 @@ void AnalogClosure::observe(double step, const States& states) {
   const Rows<Observation> observed{all.data(), mesh_.face_numbers()};
   std::vector<AnalogState> boxes;
   for (u32 replica = 0; replica < problem_.replicas; ++replica) {
-    const std::vector<FaceState> face_states = states(replica + 1);
+    const std::vector<FaceState> face_states = states.faces(replica + 1);
     for (u32 id = 0; id < faces_.size(); ++id) {
       const Face& face = faces_[id];
       const FaceState& state = face_states[face.number];

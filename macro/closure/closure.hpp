@@ -3,20 +3,25 @@
 // measured where the kernels can turn the state of a face into its flux.
 
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "macro/closure/material.hpp"
 
 namespace fluxwalk {
 
-/// One measured state of a tabulated closure. The vectors hold a value for each solution.
+struct ClosureColumn {
+  std::vector<double> solutions;
+  double bias = 0;  ///< a bound on the error that they all share
+};
+
+/// One measured state of a table. Its columns are by name, and differ between models.
 struct ClosureRow {
   std::size_t region;
   std::size_t axis;
   double concentration;
-  std::vector<double> diffusivity;
-  std::vector<double> mobility;
-  double bias = 0;  ///< a bound on the relative error that all solutions share
+  std::map<std::string, ClosureColumn> measured{};
+  std::map<std::string, double> plain{};
 };
 
 using ClosureRows = std::vector<std::vector<ClosureRow>>;  ///< by species
@@ -41,11 +46,12 @@ struct ClosureTraits {
   static ClosureTraits of(std::span<const Material> materials) {
     ClosureTraits all{.symmetric = !meet_by_activity(materials)};
     for (const Material& material : materials) {
-      const bool varies = material.diffusivity.uses_species();
+      const bool varies =
+          material.diffusivity.uses_species() || material.has_local_law_of_species();
       const bool linear = !varies && material.capacity == infinity &&
                           material.solubility_exponent == materials[0].solubility_exponent;
       all.include({.may_vanish = varies,
-                   .symmetric = linear && material.velocity.is_zero(),
+                   .symmetric = linear && material.velocity.is_zero() && !material.local,
                    .linear = linear});
     }
     return all;
@@ -54,8 +60,13 @@ struct ClosureTraits {
 
 class Closure {
  public:
-  /// Gives the state of every face in one solution, by the face's number.
-  using States = std::function<std::vector<FaceState>(std::size_t solution)>;
+  /// The solutions at one moment.
+  struct States {
+    /// Gives the state of every face in one solution, by the face's number.
+    std::function<std::vector<FaceState>(std::size_t solution)> faces;
+    double time;
+    const double* concentrations;  ///< of solution 0 and all species, in the executor's memory
+  };
 
   Closure() = default;
   Closure(const Closure&) = delete;
@@ -75,8 +86,9 @@ class Closure {
   /// No cell may run empty within `step`.
   virtual void observe(double /*step*/, const States& /*states*/) {}
 
-  /// Makes a table accurate over these concentrations. Returns whether that changed any flux.
-  virtual bool cover(const Range& /*range*/) { return false; }
+  /// Makes a table accurate over these concentrations of each species, of which it serves one.
+  /// Returns whether that changed any flux.
+  virtual bool cover(std::span<const Range> /*concentrations*/, u32 /*species*/) { return false; }
 
   /// Forgets all measurements, and makes the next ones this many times as precise.
   virtual void sharpen(double /*factor*/) {}
@@ -85,7 +97,7 @@ class Closure {
   [[nodiscard]] virtual std::vector<double> save() const { return {}; }
   virtual void restore(const std::vector<double>& /*saved*/) {}
 
-  /// Empty unless tabulated.
+  /// Those of its tables, unless these only guide fresh boxes of a lattice.
   [[nodiscard]] virtual std::vector<ClosureRow> rows() const { return {}; }
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 // What a closure hands to the kernels, in the memory of their executor.
 
+#include "macro/closure/local_law.hpp"
 #include "macro/closure/table_view.hpp"
 
 namespace fluxwalk {
@@ -74,6 +75,10 @@ struct ClosureView {
   /// this row of a table.
   std::size_t guide = 0;
   std::size_t guide_table_row = 0;
+
+  const LocalLawView* local_laws = nullptr;           ///< by material; null if none has one
+  const FaceSites* local_sites = nullptr;             ///< by face; null without fresh boxes
+  Rows<const LocalCoefficients> local_corrections{};  ///< by solution, then by those sites
 };
 
 }  // namespace fluxwalk

@@ -22,7 +22,9 @@ class GuideClosure : public Closure {
   }
   [[nodiscard]] std::span<const Material> materials() const override { return source_.materials(); }
   [[nodiscard]] ClosureView view() const override {
-    return {source_.view().materials, cell_material_.data(), nullptr, {}, {}, {}, 0, table_row_};
+    const ClosureView theirs = source_.view();
+    return {theirs.materials, cell_material_.data(), nullptr, {}, {}, {}, 0,
+            table_row_,       theirs.local_laws};
   }
   void begin_step(const States& /*states*/) override {}
 

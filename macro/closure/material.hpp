@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "macro/closure/closure_view.hpp"
 #include "macro/transport/field.hpp"
 
@@ -19,6 +21,13 @@ struct Velocity {
   std::array<Field, 3> along;
 };
 
+/// What the walkers of a local law (local_law.hpp) read, as formulas of a problem's variables.
+struct LocalInputs {
+  std::vector<Field> controls;
+  std::vector<Field> terms;  ///< what they see of the controls
+  bool may_drift;
+};
+
 /// What the grid needs to know of one kind of walkers, besides their measurements.
 struct Material {
   Field diffusivity;  ///< The base diffusivity: measured ones are relative to it.
@@ -31,6 +40,16 @@ struct Material {
   /// Its activity is `solubility` times the pressure to the power `solubility_exponent`.
   Field solubility = Field::constant(1);
   double solubility_exponent = 1;
+
+  /// If it has these, its boxes measure all its coefficients, and the base ones are not used.
+  std::optional<LocalInputs> local{};
+
+  [[nodiscard]] bool has_local_law_of_species() const {
+    return local && std::ranges::any_of(local->controls, &Field::uses_species);
+  }
+  [[nodiscard]] bool may_drift_along(std::size_t axis) const {
+    return !velocity.along[axis].is_zero() || (local && local->may_drift);
+  }
 
   /// Whether its concentration is anything but that pressure.
   [[nodiscard]] bool has_own_activity() const {
@@ -56,8 +75,9 @@ inline bool meet_by_activity(std::span<const Material> materials) {
 }
 
 inline bool any_drifts(std::span<const Material> materials) {
-  return std::ranges::any_of(materials,
-                             [](const Material& one) { return !one.velocity.is_zero(); });
+  return std::ranges::any_of(materials, [](const Material& one) {
+    return one.may_drift_along(0) || one.may_drift_along(1) || one.may_drift_along(2);
+  });
 }
 
 }  // namespace fluxwalk

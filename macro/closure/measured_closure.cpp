@@ -32,21 +32,24 @@ MeasuredClosure::MeasuredClosure(Engine& engine, const Executor& executor, const
 }
 
 void MeasuredClosure::assign_sites(const Mesh& mesh) {
+  if (boxes_.empty()) return;
   struct Origin {
     std::size_t model;
     u32 variant;
   };
-  std::vector<Origin> origins(given_.materials.size());
+  Boxes none;
+  std::vector<Origin> origins(given_.materials.size(), {boxes_.size(), 0});
   for (std::size_t model = 0; model < given_.models.size(); ++model) {
     u32 variant = 0;
     for (const std::size_t material : given_.models[model].materials)
       origins.at(material) = {model, variant++};
   }
   const auto boxes_of = [&](std::size_t material) -> Boxes& {
-    return boxes_[origins[material].model];
+    return origins[material].model < boxes_.size() ? boxes_[origins[material].model] : none;
   };
   // Sites are numbered within their model at first, since its first one is not yet known.
   const auto add_site = [&](std::size_t material, u32 axis) {
+    if (&boxes_of(material) == &none) return no_site;
     std::vector<BoxState>& states = boxes_of(material).states;
     states.push_back({origins[material].variant, axis});
     return static_cast<u32>(states.size() - 1);
@@ -63,7 +66,7 @@ void MeasuredClosure::assign_sites(const Mesh& mesh) {
       const u8 low = given_.cell_material[face.low];
       const u8 high = given_.cell_material[face.high];
       const bool one_box =
-          low == high || (origins[low].model == origins[high].model &&
+          low == high || (origins[low].model == origins[high].model && &boxes_of(low) != &none &&
                           !given_.models[origins[low].model].sampler->tells_variants_apart());
       const u32 site = add_site(low, face.axis);
       face_sites[face.number] = {site, one_box ? site : add_site(high, face.axis)};
@@ -149,7 +152,7 @@ void MeasuredClosure::begin_step(const States& states) {
   if (has_tables_ && !given_.tabulated) {
     // The last step's boxes must not shape these states, since a resumed run does not have them.
     measured_ = false;
-    faces = states(0);
+    faces = states.faces(0);
   }
   for (std::size_t model = 0; model < boxes_.size(); ++model) {
     const Boxes& boxes = boxes_[model];
@@ -196,7 +199,8 @@ void MeasuredClosure::compare_with_table(const Boxes& boxes) {
   }
 }
 
-bool MeasuredClosure::cover(const Range& range) {
+bool MeasuredClosure::cover(std::span<const Range> concentrations, u32 species) {
+  const Range& range = concentrations[species];
   bool changed = false;
   for (std::size_t model = 0; model < boxes_.size(); ++model) {
     Boxes& boxes = boxes_[model];
@@ -271,12 +275,12 @@ std::vector<ClosureRow> MeasuredClosure::rows() const {
     const Material& material = given_.materials[region];
     const double base = material.diffusivity.constant_or(1);
     const auto add_row = [&](std::size_t axis, double concentration, const auto& coefficients_of) {
-      ClosureRow& row = all.emplace_back(ClosureRow{region, axis, concentration, {}, {}});
+      ClosureRow& row = all.emplace_back(ClosureRow{region, axis, concentration});
       for (std::size_t solution = 0; solution <= given_.sampling.replicas; ++solution) {
         const Coefficients one = coefficients_of(solution);
-        row.diffusivity.push_back(base * one.diffusivity);
-        row.mobility.push_back(base *
-                               mobility(concentration, material.capacity, one.reduced_mobility));
+        row.measured["diffusivity"].solutions.push_back(base * one.diffusivity);
+        row.measured["mobility"].solutions.push_back(
+            base * mobility(concentration, material.capacity, one.reduced_mobility));
       }
     };
     for (std::size_t model = 0; model < boxes_.size(); ++model) {
@@ -285,7 +289,8 @@ std::vector<ClosureRow> MeasuredClosure::rows() const {
       for (const CoefficientTable::Node& node : table->nodes()) {
         add_row(0, node.occupancy * material.capacity,
                 [&](std::size_t solution) { return node.measured.of_solution(solution); });
-        all.back().bias = node.measured.bias;
+        for (auto& [name, column] : all.back().measured)
+          column.bias = node.measured.bias * std::abs(column.solutions[0]);
       }
     }
     for (std::size_t axis = 0; axis < 3; ++axis) {

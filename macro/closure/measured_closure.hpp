@@ -32,7 +32,8 @@ class MeasuredClosure : public Closure {
     bool sides_give_activity = false;
   };
 
-  /// A model that follows the concentration must have one material.
+  /// A model that follows the concentration must have one material. A material of no model gets no
+  /// boxes.
   MeasuredClosure(Engine& engine, const Executor& executor, const Mesh& mesh,
                   Description description);
 
@@ -40,7 +41,7 @@ class MeasuredClosure : public Closure {
   [[nodiscard]] std::span<const Material> materials() const override { return given_.materials; }
   [[nodiscard]] ClosureView view() const override;
   void begin_step(const States& states) override;
-  bool cover(const Range& range) override;
+  bool cover(std::span<const Range> concentrations, u32 species) override;
   void sharpen(double factor) override;
   [[nodiscard]] std::vector<double> save() const override;
   void restore(const std::vector<double>& saved) override;

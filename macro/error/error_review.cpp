@@ -55,16 +55,11 @@ double typical_diffusivity(const Problem& problem, const Species& species,
   return std::isfinite(value) ? std::abs(value) : 0;
 }
 
-ErrorReview::ErrorReview(const Problem& problem,
-                         const std::vector<std::vector<Material>>& materials)
+ErrorReview::ErrorReview(const Problem& problem)
     : problem_(problem), datasets_{{"concentration", Kind::concentration}} {
   const Grid& grid = problem.grid;
-  Range widths{infinity, infinity};  // the narrowest cell, and the least of the axes' widest
-  for (std::size_t axis = 0; axis < grid.dimensions; ++axis) {
+  for (std::size_t axis = 0; axis < grid.dimensions; ++axis)
     datasets_.push_back({fmt::format("flux_{}", axis_names[axis]), Kind::flux});
-    widths = {std::min(widths.least, grid.widths(axis).least),
-              std::min(widths.most, grid.widths(axis).most)};
-  }
   fields_ = datasets_.size();
   for (const std::string& name : problem.series_names()) {
     const bool is_level = name.starts_with("concentration") || name.starts_with("surface") ||
@@ -73,11 +68,21 @@ ErrorReview::ErrorReview(const Problem& problem,
                                : name.starts_with("inflow") ? Kind::inflow
                                                             : Kind::amount});
   }
+  sizes_ = kept_sizes_ = std::vector<double>(problem.species.size() * datasets_.size());
+}
+
+void ErrorReview::learn_materials(const std::vector<std::vector<Material>>& materials) {
+  const Grid& grid = problem_.grid;
+  Range widths{infinity, infinity};  // the narrowest cell, and the least of the axes' widest
+  for (std::size_t axis = 0; axis < grid.dimensions; ++axis) {
+    widths = {std::min(widths.least, grid.widths(axis).least),
+              std::min(widths.most, grid.widths(axis).most)};
+  }
   for (std::size_t species = 0; species < materials.size(); ++species) {
     Range speeds;
     for (const Material& material : materials[species]) {
-      const auto [x, y, z] = typical_speeds(problem, material);
-      const double diffusivity = typical_diffusivity(problem, problem.species[species], material);
+      const auto [x, y, z] = typical_speeds(problem_, material);
+      const double diffusivity = typical_diffusivity(problem_, problem_.species[species], material);
       speeds.include({diffusivity / widths.most + std::hypot(x, y, z),
                       diffusivity / widths.least + std::hypot(x, y, z)});
     }
@@ -85,7 +90,6 @@ ErrorReview::ErrorReview(const Problem& problem,
                                                        : error_of_iteration * speeds.least +
                                                              error_of_rounding * speeds.most);
   }
-  sizes_ = kept_sizes_ = std::vector<double>(problem.species.size() * datasets_.size());
 }
 
 void ErrorReview::begin_frame(double time) {

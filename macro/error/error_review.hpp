@@ -22,7 +22,11 @@ Point typical_speeds(const Problem& problem, const Material& material);
 
 class ErrorReview {
  public:
-  ErrorReview(const Problem& problem, const std::vector<std::vector<Material>>& materials);
+  explicit ErrorReview(const Problem& problem);
+
+  /// Before the first frame, when a local law's typical diffusivity has been measured.
+  void learn_materials(const std::vector<std::vector<Material>>& materials);
+  [[nodiscard]] bool knows_materials() const { return !noise_speeds_.empty(); }
 
   void begin_frame(double time);
 

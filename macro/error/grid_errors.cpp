@@ -40,6 +40,8 @@ bool is_upwind(const Problem& problem, const std::vector<std::vector<Material>>&
   const Grid& grid = problem.grid;
   for (std::size_t species = 0; species < materials.size(); ++species) {
     for (const Material& material : materials[species]) {
+      // The drift of a local law is not known before the walkers have run.
+      if (material.local && material.local->may_drift) return true;
       const double diffusivity = typical_diffusivity(problem, problem.species[species], material);
       const Point speeds = typical_speeds(problem, material);
       for (std::size_t axis = 0; axis < grid.dimensions; ++axis) {
@@ -53,7 +55,8 @@ bool is_upwind(const Problem& problem, const std::vector<std::vector<Material>>&
 
 bool has_table(const std::vector<std::vector<Material>>& materials) {
   return std::any_of(materials.begin(), materials.end(), [](const std::vector<Material>& own) {
-    return std::ranges::any_of(own, [](const Material& one) { return one.capacity < infinity; });
+    return std::ranges::any_of(
+        own, [](const Material& one) { return one.capacity < infinity || one.local; });
   });
 }
 
@@ -128,7 +131,7 @@ double GridErrors::bytes(const Problem& problem,
 
 GridErrors::GridErrors(const System& system, std::span<const std::span<const u8>> cell_materials,
                        const Executor& host)
-    : system_(system), review_(system.problem, system.materials()) {
+    : system_(system), review_(system.problem) {
   const std::optional<OtherGrid> graded = grade_to_thin_features(system.problem);
   misses_thin_features_ = graded && !is_affordable(*graded, system.problem.grid);
   for (const auto& [plan, cause, reference, factor] :
@@ -226,6 +229,7 @@ void GridErrors::add_to(Frame& frame, const Moment& moment, FrameMaker& maker) {
   const bool has_failed = std::any_of(comparisons_.begin(), comparisons_.end(),
                                       [](const Comparison& one) { return !one.failure().empty(); });
   shifts_.assign(comparisons_.size(), {});
+  if (!review_.knows_materials()) review_.learn_materials(system_.materials());
   review_.begin_frame(frame.time);
   for (u32 species = 0; species < system_.species(); ++species) {
     Frame::OfSpecies& own = frame.species[species];

@@ -34,7 +34,7 @@ bool varies_along(const Problem& problem, const std::vector<std::vector<Material
     std::ranges::for_each(species.regions, note);
     std::ranges::for_each(species.material_porosities, note);
     for (const Material& material : materials[number])
-      varies |= !material.velocity.along[axis].is_zero() && !periodic;
+      varies |= material.may_drift_along(axis) && !periodic;
     for (const std::size_t side : {2 * axis, 2 * axis + 1})
       varies |= !periodic && species.sides[side].kind != Side::Kind::closed;
   }

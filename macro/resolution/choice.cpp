@@ -295,14 +295,19 @@ void choose_averaging(const Problem& problem, Species& species, std::span<const 
     if (materials.size() > 1 && materials[material].diffusivity.uses_position())
       shrink_to_material(grid, cell_material, material, diffusivity.within);
     species.averaging.diffusivities.push_back(judge(diffusivity, grid, averaged));
-    for (std::size_t axis = 0; axis < grid.dimensions; ++axis) {
-      const Field& velocity = materials[material].velocity.along[axis];
-      if (!velocity.uses_position()) continue;
+    const auto look_for_lost_feature = [&](const Field& field, const Grid& points) {
+      if (!field.uses_position()) return false;
       const std::optional<Point> lost =
-          find_lost_feature(subject_in_run(velocity, problem, species), staggered(grid, axis));
-      if (lost && material_at(species.regions, *lost) == material)
-        averaged.push_back(
-            {.name = velocity.name, .centre_error = 0, .harmonic = false, .lost_at = lost});
+          find_lost_feature(subject_in_run(field, problem, species), points);
+      if (!lost || material_at(species.regions, *lost) != material) return false;
+      averaged.push_back(
+          {.name = field.name, .centre_error = 0, .harmonic = false, .lost_at = lost});
+      return true;
+    };
+    for (std::size_t axis = 0; axis < grid.dimensions; ++axis)
+      look_for_lost_feature(materials[material].velocity.along[axis], staggered(grid, axis));
+    for (const Field& term : materials[material].local.value_or(LocalInputs{}).terms) {
+      if (look_for_lost_feature(term, grid)) break;
     }
   }
 }

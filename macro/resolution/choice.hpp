@@ -17,7 +17,7 @@ struct AveragedFormula {
   std::optional<Point> invalid_at{};
   /// Where a diffusivity has a thin feature, if those do not all run along the axes.
   std::optional<Point> distorted_at{};
-  /// Where a velocity, which is never averaged, has a thin feature.
+  /// Where a velocity or what a rule reads, which are never averaged, has a thin feature.
   std::optional<Point> lost_at{};
 };
 

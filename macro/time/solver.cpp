@@ -104,7 +104,7 @@ bool Solver::cover(const std::vector<Range>& by_species) {
   bool changed = false;
   for (u32 species = 0; species < system_.species(); ++species) {
     if (Closure* closure = system_.closures[species])
-      changed |= closure->cover(by_species[species]);
+      changed |= closure->cover(by_species, species);
   }
   return changed;
 }

@@ -62,10 +62,11 @@ void WorkspacePool::for_batches(std::size_t first, std::size_t end, const Task& 
 }
 
 Closure::States WorkspacePool::states(u32 species, const Moment& moment) {
-  return [this, species, &moment](std::size_t solution) {
+  const auto faces = [this, species, &moment](std::size_t solution) {
     return front().transport.states(species, solution, moment.time, moment.solutions[solution],
                                     system_.from_solution(moment.gained, solution));
   };
+  return {faces, moment.time, moment.solutions[0]};
 }
 
 void WorkspacePool::begin_step(const Moment& moment) {

@@ -5,7 +5,7 @@
 #include "macro/closure/closure_view.hpp"
 #include "macro/resolution/average_view.hpp"
 #include "macro/transport/interface_law.hpp"
-#include "macro/transport/mean_diffusivity.hpp"
+#include "macro/transport/local_flux.hpp"
 
 namespace fluxwalk {
 
@@ -21,7 +21,8 @@ struct HalfCell {
 enum class FaceKind {
   symmetric,             ///< conductances that no concentration changes, and nothing else
   any_measurement,       ///< also drift, tables and observed fluxes
-  follows_concentration  ///< also a base diffusivity that is a formula of c, and jumps of c
+  follows_concentration  ///< also a base diffusivity that is a formula of c, jumps of c, and local
+                         ///< laws
 };
 
 /// A base diffusivity's average over a half cell. Resistances add along the axis, so that is the
@@ -69,12 +70,17 @@ FLUXWALK_INLINE void set_place_on_face(Interpreter<1>& interpreter, const MeshVi
   interpreter.set_all_lanes(variable::x + half.axis, mesh.face[half.axis][half.index + half.end]);
 }
 
-/// A fault's `field` is a material's number plus one of the first three, or else the last plus
-/// twice a side's number for its value, and one more for its transfer.
+/// A fault's `field` is a material's number plus one of these, or else the last plus twice a side's
+/// number for its value, and one more for its transfer. Those before the velocity's depend on the
+/// concentrations.
+inline constexpr u32 fields_per_kind = 256;
 inline constexpr u32 first_diffusivity_field = 0;
-inline constexpr u32 first_velocity_field = 256;
-inline constexpr u32 first_solubility_field = 512;
-inline constexpr u32 first_side_field = 768;
+inline constexpr u32 first_control_field = fields_per_kind;
+inline constexpr u32 first_clustering_field = 2 * fields_per_kind;
+inline constexpr u32 first_knudsen_field = 3 * fields_per_kind;
+inline constexpr u32 first_velocity_field = 4 * fields_per_kind;
+inline constexpr u32 first_solubility_field = 5 * fields_per_kind;
+inline constexpr u32 first_side_field = 6 * fields_per_kind;
 
 /// What the formulas of one species may read of the solutions that a batch has.
 struct SolutionView {
@@ -98,6 +104,8 @@ struct BaseCoefficients {
   /// By material. Their outputs are the velocity along each axis, and the solubility.
   const ProgramView* face_programs;
   double* velocities;  ///< by half of an axis, and then by cell; null unless some material's vary
+  /// By material. Their outputs are each control of a local law, and its derivative by c.
+  const ProgramView* control_programs;
 
   [[nodiscard]] FLUXWALK_INLINE double& operator[](const HalfCell& half) const {
     return values[(2 * half.axis + half.end) * pitch + half.cell];
@@ -181,6 +189,110 @@ struct FaceLaw {
     return closure.face_sites != nullptr ? closure.face_sites[face] : FaceSites{};
   }
 
+  [[nodiscard]] FLUXWALK_INLINE bool has_local_law(u32 cell) const {
+    return Kind == FaceKind::follows_concentration && closure.local_laws != nullptr &&
+           closure.local_laws[closure.cell_material[cell]].size > 0;
+  }
+
+  /// Another species' concentration on the face of a half cell: on the line to the next cell's, or
+  /// on a side, on that from the cell before. `values` are that species'.
+  [[nodiscard]] FLUXWALK_INLINE double value_on_face(const double* values,
+                                                     const HalfCell& half) const {
+    constexpr double least_share = 1e-3;  // of the cell's value, so that a logarithm stays finite
+    const Stencil& stencil = mesh.stencil;
+    const u32 count = stencil.count[half.axis];
+    if (count == 1) return values[half.cell];
+    const bool is_side =
+        !stencil.periodic[half.axis] && half.index == (half.end == 1 ? count - 1 : 0);
+    const u32 index = (half.index + ((half.end == 1) != is_side ? 1 : count - 1)) % count;
+    const double other = values[half.cell + (index - half.index) * stencil.stride[half.axis]];
+    const double* nearness = mesh.per_half_width[half.axis];
+    const double share = nearness[index] / (nearness[index] + nearness[half.index]);
+    return std::max(values[half.cell] + (is_side ? -share : share) * (other - values[half.cell]),
+                    least_share * values[half.cell]);
+  }
+
+  /// At the centre of a half cell's cell, or on its face.
+  FLUXWALK_OUTLINE LocalPoint local_point(std::size_t solution, HalfCell half, bool on_face,
+                                          double concentration, Fault& fault) const {
+    const u32 number = closure.cell_material[half.cell];
+    LocalPoint point;
+    if (closure.local_laws[number].controls == 0) return point;
+    Interpreter<1> interpreter(base.control_programs[number]);
+    set_place(interpreter, mesh, mesh.place_of(half.cell));
+    if (on_face) {
+      const double face = mesh.face[half.axis][half.index + half.end];
+      interpreter.set_all_lanes(variable::x + half.axis,
+                                face + local_inset * (mesh.centre[half.axis][half.index] - face));
+    }
+    interpreter.set_all_lanes(variable::concentration, std::max(concentration, 0.0));
+    for (u32 one = 0; solutions.species > 1 && one < solutions.species; ++one) {
+      const double* values = solutions.concentration[solution - solutions.first_solution] +
+                             std::size_t{one} * mesh.cells();
+      interpreter.set_all_lanes(
+          variable::first_species + one,
+          std::max(on_face ? value_on_face(values, half) : values[half.cell], 0.0));
+    }
+    interpreter.run();
+    for (u32 k = 0; k < closure.local_laws[number].controls; ++k) {
+      const double value = fault.check(interpreter.output(2 * k)[0], {-infinity, infinity},
+                                       first_control_field + number, half.cell);
+      const double slope = interpreter.output(2 * k + 1)[0];
+      point.controls[k] = std::isfinite(value) ? value : 0;
+      point.slopes[k] = std::isfinite(slope) && concentration >= 0 ? slope : 0;
+    }
+    return point;
+  }
+
+  /// Through a material with a local law: from the centre of `near` to that of `far`, or through
+  /// one half cell if they are the same. The rest is as in `across_half`.
+  FLUXWALK_OUTLINE FaceFlux through_local_law(std::size_t solution, u32 face, HalfCell near,
+                                              HalfCell far, double low, double high,
+                                              bool holds_back, Fault& fault) const {
+    // A front in the walkers' own concentration may start as a step, and soon spreads.
+    constexpr double largest_at_a_front = 1;
+    const u32 number = closure.cell_material[near.cell];
+    const bool is_half = near.end == far.end;
+    const LocalPoint first = local_point(solution, near, is_half && near.end == 0, low, fault);
+    const LocalPoint second = local_point(solution, far, is_half && near.end == 1, high, fault);
+    const double distance = 1 / mesh.per_half_width[near.axis][near.index] +
+                            (is_half ? 0 : 1 / mesh.per_half_width[far.axis][far.index]);
+    const LocalCoefficients* correction = nullptr;
+    if (closure.local_sites != nullptr && solution != closure.guide) {
+      const FaceSites both = closure.local_sites[face];
+      correction = closure.local_corrections[solution] +
+                   (near.end == 0 && both.high != no_site ? both.high : both.low);
+    }
+    LocalStretch stretch =
+        read_local_law(closure.local_laws[number], table_row(solution), near.axis, first, second,
+                       distance, (low + high) / 2, correction);
+    if (solution == 0 && closure.guide != 0) {
+      bool reads_own = false;
+      for (const double slope : first.slopes) reads_own |= slope != 0;
+      for (const double slope : second.slopes) reads_own |= slope != 0;
+      fault.check(stretch.collective_diffusivity, {0, infinity}, first_clustering_field + number,
+                  near.cell);
+      fault.check(stretch.knudsen_number,
+                  {0, reads_own ? +largest_at_a_front : +largest_knudsen_number},
+                  first_knudsen_field + number, near.cell);
+    }
+    if (holds_back)
+      allow_for_wall_layer(stretch.conductance,
+                           near.end == 1 ? stretch.velocity.value : -stretch.velocity.value, 0);
+    return flux_through(stretch, low, high);
+  }
+
+  /// Scales a half cell's conductance if matter drifts `towards` a face that holds it back.
+  FLUXWALK_INLINE static void allow_for_wall_layer(MeanDiffusivity& conductance, double towards,
+                                                   double occupancy) {
+    if (!(towards > 0 && conductance.value > 0)) return;
+    const double peclet = 2 * towards / conductance.value;
+    const double factor = wall_layer_factor(peclet, occupancy);
+    const double slope = wall_layer_slope(peclet, factor);
+    conductance = {factor * conductance.value, slope * conductance.by_low,
+                   slope * conductance.by_high};
+  }
+
   /// Through one material.
   [[nodiscard]] FLUXWALK_INLINE FaceFlux through(std::size_t solution, const MaterialView& own,
                                                  const Stretch& stretch, double low,
@@ -225,20 +337,17 @@ struct FaceLaw {
   FLUXWALK_INLINE FaceFlux across_half(std::size_t solution, u32 face, const HalfCell& half,
                                        double low, double high, bool holds_back,
                                        Fault& fault) const {
+    if (has_local_law(half.cell))
+      return through_local_law(solution, face, half, half, low, high, holds_back, fault);
     Stretch only =
         stretch(solution, half, sites(face).low, diffusivity(solution, half, low, high, fault));
     const double towards = half.end == 1 ? only.velocity : -only.velocity;
-    if (MeanDiffusivity& conductance = only.conductance;
-        holds_back && towards > 0 && conductance.value > 0) {
+    if (holds_back && towards > 0) {
       const MaterialView& own = material(half.cell);
       const double occupancy = std::min((half.end == 1 ? low : high) / own.capacity, 1.0);
       const double response =
           own.table.intervals > 0 ? own.table.compressibility(table_row(solution), occupancy) : 1;
-      const double peclet = 2 * towards * response / conductance.value;
-      const double factor = wall_layer_factor(peclet, occupancy);
-      const double slope = wall_layer_slope(peclet, factor);
-      conductance = {factor * conductance.value, slope * conductance.by_low,
-                     slope * conductance.by_high};
+      allow_for_wall_layer(only.conductance, towards * response, occupancy);
     }
     return finished(solution, face, through(solution, material(half.cell), only, low, high),
                     only.conductance, low, high);
@@ -251,8 +360,11 @@ struct FaceLaw {
     const MaterialView& own = material(near.cell);
     const bool alike = closure.cell_material[near.cell] == closure.cell_material[far.cell];
     if constexpr (Kind == FaceKind::follows_concentration) {
-      if (!alike && (own.has_own_activity || material(far.cell).has_own_activity))
+      if (!alike && (own.has_own_activity || material(far.cell).has_own_activity ||
+                     has_local_law(near.cell) || has_local_law(far.cell)))
         return across_interface(solution, face, near, far, low, high, fault);
+      if (has_local_law(near.cell))
+        return through_local_law(solution, face, near, far, low, high, false, fault);
     }
     const MeanDiffusivity near_base = diffusivity(solution, near, low, high, fault);
     const MeanDiffusivity far_base = alike && !own.diffusivity_differs_by_cell
@@ -281,7 +393,7 @@ struct FaceLaw {
                     low, high);
   }
 
-  /// Between two materials whose concentrations differ where they meet.
+  /// Between two materials whose concentrations differ where they meet, or whose laws do.
   FLUXWALK_OUTLINE FaceFlux across_interface(std::size_t solution, u32 face, HalfCell near,
                                              HalfCell far, double low, double high,
                                              Fault& fault) const {
@@ -298,6 +410,8 @@ struct FaceLaw {
     std::array<Fault, 2> last{};  // Only the last values tried have to be in the formulas' domains.
     const auto through_half = [&](const HalfCell& half, u32 site, double from, double to) {
       last[half.end] = {};
+      if (has_local_law(half.cell))
+        return through_local_law(solution, face, half, half, from, to, false, last[half.end]);
       const Stretch only =
           stretch(solution, half, site, diffusivity(solution, half, from, to, last[half.end]));
       return finished(solution, face, through(solution, material(half.cell), only, from, to),

@@ -62,7 +62,8 @@ bool has_rival_states(const System& system) {
   if (may_switch_off(source, problem)) return true;
   const std::vector<Material> materials = system.materials()[0];
   for (const Material& material : materials) {
-    if (may_switch_off(material.diffusivity, problem)) return true;
+    if (may_switch_off(material.diffusivity, problem) || material.has_local_law_of_species())
+      return true;
   }
   const Formula rate = of_box_variables(source);
   const bool is_linear =

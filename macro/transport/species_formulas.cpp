@@ -1,5 +1,7 @@
 #include "macro/transport/species_formulas.hpp"
 
+#include <fmt/format.h>
+
 #include "kernels/formula/domain_edges.hpp"
 #include "macro/transport/face_kernels.hpp"
 
@@ -7,6 +9,25 @@ namespace fluxwalk {
 namespace {
 
 constexpr std::array uniform_variables{variable::time};
+
+std::string explain_local_fault(const std::string& name, const Fault& fault) {
+  if (fault.field < first_clustering_field)
+    return fmt::format("what {} reads is {}", name, fault.value);
+  const std::string start = name + " has no macroscopic law here: ";
+  if (fault.field < first_knudsen_field) {
+    return start +
+           "the walkers drift up their own gradient faster than they diffuse down it, so they "
+           "would gather in "
+           "clusters that no grid resolves";
+  }
+  if (std::isinf(fault.value))
+    return start + "the gradient is so steep that the drift is no longer proportional to it";
+  return start + fmt::format(
+                     "the scales are not far apart, since what it reads changes the walkers' "
+                     "motion by {:.0f}% "
+                     "within the distance that they remember",
+                     100 * fault.value);
+}
 
 }  // namespace
 
@@ -40,11 +61,13 @@ void SpeciesFormulas::compile_sides() {
 }
 
 void SpeciesFormulas::compile_materials() {
-  const bool has_jumps = meet_by_activity(closure_.materials());
+  const bool has_local_law = std::ranges::any_of(
+      closure_.materials(), [](const Material& one) { return one.local.has_value(); });
+  const bool has_jumps = meet_by_activity(closure_.materials()) || has_local_law;
   bool velocity_varies = false;
   std::vector<ProgramView> diffusivities;
   std::vector<ProgramView> on_faces;
-  const auto compile = [&](std::initializer_list<Field> fields) {
+  const auto compile = [&](const std::vector<Field>& fields) {
     std::vector<Formula> outputs;
     for (const Field& field : fields) {
       outputs.push_back(field.formula);
@@ -62,7 +85,16 @@ void SpeciesFormulas::compile_materials() {
     const auto& [x, y, z] = material.velocity.along;
     if (has_jumps || velocity_varies) on_faces.push_back(compile({x, y, z, material.solubility}));
   }
+  std::vector<ProgramView> controls;
+  for (const Material& material : closure_.materials()) {
+    std::vector<Field> outputs;
+    for (const Field& control : material.local.value_or(LocalInputs{}).controls)
+      outputs.insert(outputs.end(),
+                     {control, {derivative(control.formula, variable::concentration)}});
+    if (has_local_law) controls.push_back(outputs.empty() ? ProgramView{} : compile(outputs));
+  }
   uses_time_ |= materials_use_time_;
+  control_views_.assign(executor_, controls);
   diffusivity_views_.assign(executor_, diffusivities);
   face_views_.assign(executor_, on_faces);
 
@@ -110,7 +142,8 @@ BaseCoefficients SpeciesFormulas::base() const {
           pitch_,
           system_.averages[number_].turning_points.data(),
           face_views_.data(),
-          velocities_.data()};
+          velocities_.data(),
+          control_views_.data()};
 }
 
 SideConditions SpeciesFormulas::sides(const SolutionView& solutions) const {
@@ -135,7 +168,10 @@ StepFailure SpeciesFormulas::explain(const Fault& fault) const {
     return out_of_range(fault.value, (fault.field % 2 == 0 ? side.value : side.transfer).name,
                         fault.cell);
   }
-  const Material& material = closure_.materials()[fault.field % first_velocity_field];
+  const Material& material = closure_.materials()[fault.field % fields_per_kind];
+  if (fault.field >= first_control_field && fault.field < first_velocity_field)
+    return {StepFailure::Kind::bounds, explain_local_fault(material.diffusivity.name, fault),
+            fault.cell};
   const Field& field = fault.field >= first_solubility_field ? material.solubility
                        : fault.field >= first_velocity_field ? material.velocity.along[0]
                                                              : material.diffusivity;

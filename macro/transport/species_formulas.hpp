@@ -48,6 +48,7 @@ class SpeciesFormulas {
   std::deque<Program> programs_;  ///< those of the sides, and then those of the materials
   Array<ProgramView> diffusivity_views_;
   Array<ProgramView> face_views_;
+  Array<ProgramView> control_views_;
   Array<AverageView> diffusivity_averages_;
   Array<double> diffusivities_;
   std::size_t pitch_ = 0;  ///< as in `BaseCoefficients`

@@ -13,6 +13,8 @@ Engine& Context::engine() {
   if (engine_) return *engine_;
   StartedEngine started = starting_.valid() ? starting_.get() : start_engine(options, stop);
   engine_ = std::move(started.engine);
+  engine_->listener = {[this](const std::string& text) { observer.note(text); },
+                       [this](const std::string& text) { observer.warning(text); }};
   if (!started.warning.empty()) observer.warning(started.warning);
   observer.note(fmt::format("backend {}: {} ({})", engine_->backend(), engine_->description(),
                             started.reason));

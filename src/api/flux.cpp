@@ -3,11 +3,14 @@
 #include <cmath>
 
 #include "src/api/measure.hpp"
+#include "src/sweep/plan.hpp"
 
 namespace fluxwalk {
 namespace {
 
-FluxQuestion checked_question(const Case& setup, const FluxRequest& request, Observer& observer) {
+FluxQuestion checked_question(const Case& setup, const FluxRequest& request,
+                              const Observer& observer, std::set<std::string>& warnings) {
+  warnings.insert(setup.caveats.begin(), setup.caveats.end());
   const Model& model = *setup.models().at(0);
   const Material& material = model.material;
   const auto refuse = [&](const char* argument, const std::string& cause) {
@@ -24,21 +27,29 @@ FluxQuestion checked_question(const Case& setup, const FluxRequest& request, Obs
                                           material.capacity));
     }
   }
-  if ((material.diffusivity.variables() & variable::numbered_species) != 0)
-    throw InputError(
-        material.diffusivity.name +
-        " uses another species, and flux measures one alone; put a number in its place");
-  for (const Field& field :
-       {material.diffusivity, material.velocity.along[request.axis], model.porosity}) {
+  const Point place = request.place.value_or(Point{});
+  if (!std::ranges::all_of(place, [](double value) { return limits::signed_level.hold(value); }))
+    refuse("at", "is not a finite point");
+  std::vector fields = material.local.value_or(LocalInputs{}).controls;
+  fields.insert(fields.end(),
+                {material.diffusivity, material.velocity.along[request.axis], model.porosity});
+  const std::string where = request.place ? "t = 0" : "x = y = z = t = 0";
+  for (const Field& field : fields) {
+    if ((field.variables() & variable::numbered_species) != 0)
+      throw InputError(
+          field.name +
+          " uses another species, and flux measures one alone; put a number in its place");
     if (!field.uses_position() && !field.uses_time()) continue;
-    if (!field.uses_species() && !std::isfinite(field({})))
-      throw InputError(field.name + " is not a finite number at x = y = z = t = 0");
-    observer.warning(field.name + " is taken at x = y = z = t = 0");
+    if (!material.local && !field.uses_species() && !std::isfinite(field({place})))
+      throw InputError(fmt::format("{} is not a finite number at {}", field.name,
+                                   request.place ? "that point" : where));
+    if (!request.place || field.uses_time()) warnings.insert(field.name + " is taken at " + where);
   }
-  FluxQuestion question{request.concentrations, {}, request.gradient, request.axis, setup.sampling};
+  FluxQuestion question{request.concentrations, {},   request.gradient, request.axis,
+                        setup.sampling,         place};
   for (const double concentration : question.concentrations) {
-    const double base = question.base_diffusivities.emplace_back(
-        material.diffusivity({.concentration = concentration}));
+    const double base =
+        question.base_diffusivities.emplace_back(material.diffusivity({place, 0, concentration}));
     if (!(base >= 0 && std::isfinite(base)))
       throw InputError(fmt::format("walkers.diffusivity is {} at c = {}", base, concentration));
   }
@@ -47,21 +58,95 @@ FluxQuestion checked_question(const Case& setup, const FluxRequest& request, Obs
   return question;
 }
 
-}  // namespace
-
-Measurements flux(const Case& setup, const FluxRequest& request, Context& context) {
-  const FluxQuestion question = checked_question(setup, request, context.observer);
+/// `subject` goes in front of the progress.
+Measurements measure(const Case& setup, const FluxQuestion& question, Context& context,
+                     const std::string& subject) {
   Engine& engine = context.engine();
   engine.start({{setup.seed}});
   const Stopwatch stopwatch;
   std::shared_ptr<void> watching = context.observer.watch([&]() -> Progress {
-    return {engine.measured_fraction, "measuring", static_cast<double>(engine.steps()),
+    return {engine.measured_fraction, subject + "measuring", static_cast<double>(engine.steps()),
             engine.seconds_left};
   });
   std::vector<Row> rows = setup.models().at(0)->measure_flux(engine, question);
   watching.reset();
   context.warn_of_unconverged(engine.ledger().unconverged, setup);
   return {std::move(rows), engine.steps(), stopwatch.seconds()};
+}
+
+/// Gives all the rows the columns that any of them has, in the order in which they first appear.
+void share_columns(std::vector<Row>& rows) {
+  std::vector<std::string> names;
+  for (const Row& row : rows) {
+    for (const auto& cell : row.cells) {
+      if (std::ranges::count(names, cell.first) == 0) names.push_back(cell.first);
+    }
+  }
+  std::ranges::stable_partition(
+      names, [](const std::string& name) { return name != "status" && name != "message"; });
+  for (Row& row : rows) {
+    Row whole;
+    for (const std::string& name : names) whole.add(name, row.at(name));
+    row = std::move(whole);
+  }
+}
+
+}  // namespace
+
+Measurements flux(const Case& setup, const FluxRequest& request, Context& context) {
+  std::set<std::string> warnings;
+  const FluxQuestion question = checked_question(setup, request, context.observer, warnings);
+  for (const std::string& text : warnings) context.observer.warning(text);
+  return measure(setup, question, context, "");
+}
+
+Measurements flux_sweep(const Document& document, const std::string& species,
+                        const FluxRequest& request, Context& context) {
+  const SweepPlan plan(document);
+  std::set<std::string> warnings;
+  const auto read = [&](std::size_t point) {
+    Case setup = read_micro_case(plan.point(point), context.input, species);
+    FluxQuestion question = checked_question(setup, request, context.observer, warnings);
+    return std::pair(std::move(setup), std::move(question));
+  };
+  plan.check_points(context.stop, [&](std::size_t point) { (void)read(point); });
+  for (const std::string& text : warnings) context.observer.warning(text);
+
+  Engine& engine = context.engine();
+  const Engine::Listener plain = engine.listener;
+  const std::shared_ptr<void> restoring(nullptr,
+                                        [&](void* /*nothing*/) { engine.listener = plain; });
+  Measurements all;
+  const Stopwatch stopwatch;
+  for (std::size_t point = 0; point < plan.size(); ++point) {
+    const std::string subject = plan.describe(point) + ": ";
+    engine.listener.warning = [&](const std::string& text) { plain.warning(subject + text); };
+    const auto [setup, question] = read(point);
+    std::vector<Row> rows;
+    std::string failure;
+    try {
+      rows =
+          measure(setup, question, context, fmt::format("point {} of {}, ", point + 1, plan.size()))
+              .rows;
+    } catch (const GpuError&) {
+      throw;  // No later point could run in this process.
+    } catch (const RunError& error) {
+      failure = error.what();
+      context.observer.failure(subject + failure);
+      for (std::size_t i = 0; i < question.concentrations.size(); ++i)
+        rows.push_back(question.row(i, {no_number, no_number}, {no_number, no_number, false}));
+    }
+    all.walker_steps += engine.steps();
+    for (const Row& row : rows) {
+      all.rows.push_back(plan.swept_cells(point));
+      all.rows.back().append(row);
+      all.rows.back().append({{{"status", std::string(failure.empty() ? "complete" : "failed")},
+                               {"message", failure}}});
+    }
+  }
+  share_columns(all.rows);
+  all.seconds = stopwatch.seconds();
+  return all;
 }
 
 }  // namespace fluxwalk

@@ -10,16 +10,26 @@ struct Measurements {
   u64 walker_steps = 0;
   double seconds = 0;
   std::vector<std::string> legend{};  ///< a line about each image
+
+  [[nodiscard]] bool has_failures() const {
+    return std::ranges::any_of(rows, [](const Row& row) { return row.text("status") == "failed"; });
+  }
 };
 
 struct FluxRequest {
   std::vector<double> concentrations;
   double gradient = 1;
   std::size_t axis = 0;
+  std::optional<Point> place{};  ///< the origin if there is none
 };
 
 /// A row for each concentration. `setup` is from `read_micro_case` or `read_case`.
 Measurements flux(const Case& setup, const FluxRequest& request, Context& context);
+
+/// The same for every point of the document's `[sweep]`, with the swept keys as the first columns.
+/// A point that fails gets rows whose `status` is "failed", and the others go on.
+Measurements flux_sweep(const Document& document, const std::string& species,
+                        const FluxRequest& request, Context& context);
 
 /// An image that is loaded, or made, when its turn comes.
 struct ImageSource {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/parts.hpp"
+#include "macro/closure/local_closure.hpp"
 #include "macro/closure/measured_closure.hpp"
 #include "src/api/cost.hpp"
 #include "src/models/table.hpp"
@@ -48,6 +49,7 @@ std::vector<SampledMaterials> make_samplers(const Walkers& walkers) {
     }
     if (!variants.empty()) all.push_back({kind->make_sampler(variants), numbers});
   }
+  std::erase_if(all, [](const SampledMaterials& one) { return !one.sampler; });
   return all;
 }
 
@@ -65,6 +67,13 @@ std::vector<std::unique_ptr<Closure>> make_closures(const Case& setup, Engine& e
         MeasuredClosure::Description{walkers.materials(), walkers.by_cell, make_samplers(walkers),
                                      setup.sampling, setup.tabulated,
                                      std::ranges::any_of(species.sides, &Side::is_activity)});
+    std::vector<std::shared_ptr<LocalSampler>> local;
+    for (const auto& model : walkers.models) local.push_back(model->local_sampler());
+    if (std::ranges::count(local, nullptr) == std::ssize(local)) continue;
+    all[number] = std::make_unique<LocalClosure>(
+        engine, executor, mesh, std::move(all[number]),
+        LocalClosure::Description{setup.problem, static_cast<u32>(number), walkers.by_cell, local,
+                                  setup.sampling, setup.tabulated});
   }
   return all;
 }

@@ -24,19 +24,21 @@ int bench_command(const Arguments& arguments, Context& context) {
   Engine& engine = context.engine();
   std::vector<Row> walks;
   std::vector<std::vector<std::string>> walk_lines{
-      {"kernel", "steps/s", "baseline", "ratio", "of the generator's bits"}};
+      {"kernel", "steps/s", "baseline", "ratio", "of the generator's bits", "compiling"}};
   for (const ModelKind* model : all_models()) {
-    for (const auto& [name, rate, baseline, ceiling] :
+    for (const auto& [name, rate, baseline, ceiling, compiling] :
          model->benchmark(engine, seconds_per_measurement)) {
       walks.push_back({{{"name", name},
                         {"backend", engine.backend()},
                         {"rate", rate},
                         {"baseline_rate", baseline},
                         {"ratio", rate / baseline},
-                        {"ceiling_rate", ceiling > 0 ? Cell(ceiling) : Cell()}}});
+                        {"ceiling_rate", ceiling > 0 ? Cell(ceiling) : Cell()},
+                        {"compile_seconds", compiling > 0 ? Cell(compiling) : Cell()}}});
       walk_lines.push_back({name, fmt::format("{:.3g}", rate), fmt::format("{:.3g}", baseline),
                             fmt::format("{:.1f}", rate / baseline),
-                            ceiling > 0 ? percent(rate / ceiling) : ""});
+                            ceiling > 0 ? percent(rate / ceiling) : "",
+                            compiling > 0 ? fmt::format("{:.2g} s", compiling) : ""});
     }
   }
 

@@ -10,9 +10,52 @@
 #include "src/sweep/plan.hpp"
 
 namespace fluxwalk {
+namespace {
+
+void show(const std::vector<Diagnostic>& diagnostics, Observer& observer) {
+  for (const Diagnostic& diagnostic : diagnostics) {
+    std::cout << "# " << diagnostic.text << '\n';
+    if (diagnostic.is_warning) observer.warning(diagnostic.text);
+  }
+}
+
+/// Of a file that has walkers, and nothing that only a run would use.
+bool is_for_flux_alone(const Document& document) {
+  const auto has = [&](const char* name) { return document.root.find(name) != nullptr; };
+  return has("walkers") &&
+         std::ranges::none_of(std::array{"grid", "time", "initial", "boundary", "source", "region"},
+                              has);
+}
+
+void check_walkers(const Document& document, Context& context) {
+  Case setup;
+  if (document.root.find("sweep") != nullptr) {
+    const SweepPlan plan(document);
+    plan.check_points(context.stop, [&](std::size_t point) {
+      Case read = read_micro_case(plan.point(point), context.input);
+      if (point == 0) setup = std::move(read);
+    });
+    std::cout << fmt::format("# sweep: all {} points are valid, and this shows the first\n",
+                             plan.size());
+  } else {
+    setup = read_micro_case(document, context.input);
+  }
+  std::vector<Diagnostic> diagnostics{
+      {"the file has no [grid] and no [time], so it serves flux, but not run", false}};
+  for (const std::string& note : setup.notes) diagnostics.push_back({note, false});
+  for (const std::string& caveat : setup.caveats) diagnostics.push_back({caveat, true});
+  show(diagnostics, context.observer);
+  std::cout << '\n' << setup.parameters;
+}
+
+}  // namespace
 
 int check_command(const Arguments& arguments, Context& context) {
   const Document document = load_document(arguments.input, arguments.settings);
+  if (is_for_flux_alone(document)) {
+    check_walkers(document, context);
+    return 0;
+  }
   std::string sweep;
   Case setup;
   if (document.root.find("sweep") != nullptr) {
@@ -44,10 +87,7 @@ int check_command(const Arguments& arguments, Context& context) {
     diagnostics.push_back({reason, false});
   if (const std::string obstacle = setup.obstacle_to_tolerance(); !obstacle.empty())
     diagnostics.push_back({obstacle, true});
-  for (const Diagnostic& diagnostic : diagnostics) {
-    std::cout << "# " << diagnostic.text << '\n';
-    if (diagnostic.is_warning) context.observer.warning(diagnostic.text);
-  }
+  show(diagnostics, context.observer);
   std::cout << '\n' << setup.parameters;
   return 0;
 }

@@ -158,6 +158,8 @@ class CommandLine {
     flux->add_option("--concentration", arguments_.concentrations, "C,C,... or FROM:TO:COUNT")
         ->required();
     flux->add_option("--gradient", arguments_.gradient, "Of the concentration (default: 1)");
+    flux->add_option("--at", arguments_.place, "The place X,Y,Z (default: 0)");
+    flux->add_flag("--sweep", arguments_.sweeps, "Measure every point of [sweep]");
     flux->add_option("--species", arguments_.species, "Whose walkers to measure, if several move");
     add_axes(flux, "Direction of the gradient (default: x)")->expected(1);
 
@@ -191,8 +193,9 @@ class CommandLine {
   }
 
   void add_file_commands() {
-    with_output(add("plot", plot_command, "Draw a result, or a sweep's folder"),
-                "PNG, SVG or PDF (default: the result's name with .png)")
+    with_output(
+        add("plot", plot_command, "Draw a result, a sweep's folder, or the CSV or JSON of flux"),
+        "PNG, SVG or PDF (default: the result's name with .png)")
         ->add_option("RESULT", arguments_.input, "Result file or folder")
         ->required();
     CLI::App* csv = with_output(add("export", export_command, "Write a result as CSV"),

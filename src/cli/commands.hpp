@@ -27,6 +27,8 @@ struct Arguments {
 
   std::string concentrations;
   std::string gradient = "1";
+  std::string place;
+  bool sweeps = false;
   std::string species;
   std::vector<std::string> axes;
 

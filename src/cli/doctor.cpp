@@ -28,6 +28,15 @@ std::string test_gpu(int device, const SelfTest& on_cpu, StopToken stop) {
   }
 }
 
+/// Empty for a build without CUDA.
+std::string describe_nvrtc(const CudaStatus& status) {
+  try {
+    return status.runtime_version > 0 ? runtime_compiler_version() : "";
+  } catch (const NoCompiler& error) {
+    return fmt::format("none, so rules run on the CPU: {}", error.what());
+  }
+}
+
 }  // namespace
 
 int doctor_command(const Arguments& arguments, Context& context) {
@@ -43,7 +52,8 @@ int doctor_command(const Arguments& arguments, Context& context) {
                    {"cuda_runtime", version(status.runtime_version)},
                    {"cuda_architectures", status.architectures},
                    {"cuda_driver", version(status.driver_version)},
-                   {"cuda_problem", status.problem}}};
+                   {"cuda_problem", status.problem},
+                   {"nvrtc", describe_nvrtc(status)}}};
   std::vector<Row> gpus;
   for (const GpuInfo& gpu : status.gpus) {
     gpus.push_back({{{"name", gpu.name},

@@ -107,8 +107,7 @@ int tortuosity_command(const Arguments& arguments, Context& context) {
   for (const std::string& line : measured.legend) legend += line + '\n';
   print_measurements(arguments.format, context.engine(), measured,
                      legend + '\n' + tortuosity_table(measured.rows));
-  const auto failed = [](const Row& row) { return row.text("status") == "failed"; };
-  return std::any_of(measured.rows.begin(), measured.rows.end(), failed) ? 1 : 0;
+  return measured.has_failures() ? 1 : 0;
 }
 
 }  // namespace fluxwalk

@@ -71,6 +71,7 @@ void finish(Reading& reading, Case& setup) {
     setup.inputs.push_back(file.path);
     setup.checksums += fmt::format("{} = \"{:08x}\"\n", file.key, file.checksum);
   }
+  setup.parameters = to_toml(reading.resolved);
   setup.notes = reading.notes;
   for (const std::string& warning : reading.warnings) {
     if (std::ranges::count(setup.caveats, warning) == 0) setup.caveats.push_back(warning);
@@ -176,7 +177,6 @@ Case read_case(const Document& document, InputContext& context) {
     }
   }
   finish(reading, setup);
-  setup.parameters = to_toml(reading.resolved);
   return setup;
 }
 

@@ -76,8 +76,8 @@ Diagnostic describe_averaging(const AveragedFormula& formula, const Grid& grid) 
   constexpr double warned_doubt = 1e-3;
   if (formula.lost_at) {
     return {fmt::format(
-                "{} has a feature thinner than a cell near {}. A velocity is read on the faces "
-                "alone, so the result and its errors leave that out; {} until cells fit inside it",
+                "{} has a feature thinner than a cell near {}. It is read at one point a "
+                "cell, so the result and its errors leave that out; {} until cells fit inside it",
                 formula.name, grid.describe(*formula.lost_at), grid.how_to_refine()),
             true};
   }
@@ -155,7 +155,8 @@ void diagnose_walkers(const Case& setup, std::size_t number, std::vector<Diagnos
   for (std::size_t side = 0; side < species.sides.size(); ++side) {
     const double outwards = side % 2 == 0 ? -1 : 1;
     const auto may_leave = [&](const Material& material) {
-      return outwards * material.velocity.along[side / 2].constant_or(outwards) > 0;
+      return outwards * material.velocity.along[side / 2].constant_or(outwards) > 0 ||
+             (material.local && material.local->may_drift);
     };
     if (species.sides[side].kind != Side::Kind::outflow ||
         std::ranges::any_of(materials, may_leave))

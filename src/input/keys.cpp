@@ -71,7 +71,7 @@ constexpr Key shared_keys[] = {  // NOLINT(modernize-avoid-c-arrays): the compil
   {"sampling.replicas", "count", "8", {4, most_replicas}, "Independent solutions, whose spread gives the error bars."},
   {"sampling.tolerance", "number", "0.01", {1e-7, 1}, "Relative standard error of each measured coefficient, all replicas pooled."},
   {"sampling.max_steps", "number", "1e13", {1, 1e19}, "The cap on walker steps for one estimate. Reaching it is warned of."},
-  {"sampling.coupling", "concurrent|tabulated", "", limits::any, "Fresh boxes at every face in every step, or one table. The default is `concurrent` if all walkers are free."},
+  {"sampling.coupling", "concurrent|tabulated", "", limits::any, "Fresh boxes at every face in every step, or one table. The default is `concurrent` if all walkers are free, or follow a rule that reads the place."},
 
   {"accuracy.estimate", "flag", "true", limits::any, "Estimate the errors of the cells, the steps and a table. Without them a run is somewhat quicker, and its values are the same."},
   {"units.length", "text", "", limits::any, "A label for results and plots. Nothing is converted."},

@@ -10,6 +10,10 @@ namespace fluxwalk {
 inline constexpr Key velocity_key{"walkers.velocity", "formulas", "", limits::signed_level,
                                   "Drift along each axis."};
 
+inline constexpr Key tick_key{"walkers.tick", "number", "", limits::size,
+                              "The time of one step. Free walkers may have it in place of "
+                              "`diffusivity`, which is then step²/(2 tick)."};
+
 /// `dimensions` are the grid's, or 0 if there is none.
 Velocity read_velocity(const Section& section, std::size_t dimensions);
 

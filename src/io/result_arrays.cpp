@@ -53,8 +53,9 @@ std::string unit_of(const std::string& dataset, const Case& setup, std::size_t s
           ? 3
           : grid.dimensions + (grid.geometry == Geometry::cylindrical ? 1 : 0);
   const std::string quantity = dataset.substr(0, dataset.find('_'));
-  if (quantity == "time") return units.time;
-  if (quantity.size() == 1) return units.length;
+  if (quantity == "time" || quantity == "burst" || dataset == "warm_up") return units.time;
+  if (quantity.size() == 1 || dataset == "memory_length") return units.length;
+  if (quantity == "velocity") return compose(units, false, 1, true);
   if (quantity == "concentration" || quantity == "surface" || quantity == "probe")
     return units.concentration;
   if (quantity == "flux") return compose(units, true, 1, true);
@@ -114,25 +115,37 @@ std::vector<NamedArray> closure_arrays_of_species(const Case& setup,
   add_column("region", true, std::mem_fn(&ClosureRow::region));
   add_column("axis", true, std::mem_fn(&ClosureRow::axis));
   add_column("concentration", false, std::mem_fn(&ClosureRow::concentration));
-  const auto add_measured = [&](const std::string& name,
-                                std::vector<double> ClosureRow::*solutions) {
+  // A column that only some of the materials have is not a number in the rows of the others.
+  std::set<std::string> measured;
+  std::set<std::string> plain;
+  for (const ClosureRow& row : rows) {
+    for (const auto& column : row.measured) measured.insert(column.first);
+    for (const auto& column : row.plain) plain.insert(column.first);
+  }
+  const ClosureColumn missing{std::vector(setup.sampling.replicas + 1, no_number), no_number};
+  for (const std::string& name : measured) {
+    const auto column_of = [&](const ClosureRow& row) -> const ClosureColumn& {
+      return row.measured.contains(name) ? row.measured.at(name) : missing;
+    };
     NamedArray replicas{"closure/" + name + "_replicas", {"closure/row", "closure/replica"}};
-    add_column(name, false, [&](const ClosureRow& row) { return (row.*solutions)[0]; });
+    add_column(name, false, [&](const ClosureRow& row) { return column_of(row).solutions[0]; });
     add_column(name + "_error", false, [&](const ClosureRow& row) {
       Spread spread;
-      for (const double value : std::span(row.*solutions).subspan(1)) {
+      for (const double value : std::span(column_of(row).solutions).subspan(1)) {
         spread.add(value);
         replicas.values.push_back(value);
       }
       return spread.error();
     });
     arrays.push_back(std::move(replicas));
-    if (!setup.problem.estimates_grid_errors) return;
-    add_column(name + "_grid_error", false,
-               [&](const ClosureRow& row) { return row.bias * std::abs((row.*solutions)[0]); });
-  };
-  add_measured("diffusivity", &ClosureRow::diffusivity);
-  add_measured("mobility", &ClosureRow::mobility);
+    if (setup.problem.estimates_grid_errors)
+      add_column(name + "_grid_error", false,
+                 [&](const ClosureRow& row) { return column_of(row).bias; });
+  }
+  for (const std::string& name : plain)
+    add_column(name, false, [&](const ClosureRow& row) {
+      return row.plain.contains(name) ? row.plain.at(name) : no_number;
+    });
   return arrays;
 }
 

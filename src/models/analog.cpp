@@ -76,7 +76,8 @@ class AnalogWalkers : public Model {
       const double gradient =
           state.concentration > 0 && state.gradient != 0 ? state.gradient : std::nan("");
       rows.push_back(question.row(
-          rows.size(), {material.flux_share * flux.value, material.flux_share * flux.error},
+          rows.size(),
+          {flux_share_at(question.place) * flux.value, flux_share_at(question.place) * flux.error},
           {(state.velocity * state.concentration - flux.value) / gradient,
            flux.error / std::abs(gradient), flux.converged}));
     }
@@ -95,7 +96,8 @@ class AnalogWalkers : public Model {
     std::vector<AnalogState> states;
     for (std::size_t i = 0; i < question.concentrations.size(); ++i) {
       states.push_back({question.concentrations[i], question.gradient,
-                        question.base_diffusivities[i], material.velocity.at({})[question.axis]});
+                        question.base_diffusivities[i],
+                        material.velocity.at({question.place})[question.axis]});
     }
     return states;
   }

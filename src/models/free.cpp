@@ -13,7 +13,7 @@ namespace {
 
 // clang-format off
 constexpr std::array free_keys{
-  Key{"walkers.tick", "number", "", limits::size, "The time of one step, in place of `diffusivity`, which is then step²/(2 tick)."},
+  tick_key,
   Key{"walkers.step", "number", "", limits::size, "The length of a step. `tick` and the analog estimator need it."},
   velocity_key,
   Key{"walkers.porosity", "formula", "1", {1e-12, 1}, "Scales storage and flux. It may vary with place."},

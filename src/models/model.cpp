@@ -54,11 +54,11 @@ std::vector<Row> Model::measure_flux(Engine& engine, const FluxQuestion& questio
     const Measurement& measured = node.measured;
     const double base = question.base_diffusivities[i];
     const auto drift_of = [&](const Coefficients& one) {
-      return material.velocity.at({})[question.axis] *
+      return material.velocity.at({question.place})[question.axis] *
              mobility(question.concentrations[i], material.capacity, one.reduced_mobility);
     };
     const auto flux_of = [&](const Coefficients& one) {
-      return material.flux_share *
+      return flux_share_at(question.place) *
              local_flux(drift_of(one), base * one.diffusivity, question.gradient);
     };
     double flux_error = std::abs(flux_of(measured.error));

@@ -7,6 +7,7 @@
 
 #include "kernels/baseline/benchmarks.hpp"
 #include "macro/closure/closure.hpp"
+#include "macro/closure/local_sampler.hpp"
 #include "macro/closure/sampler.hpp"
 #include "src/input/section.hpp"
 #include "src/io/rows.hpp"
@@ -25,6 +26,7 @@ struct FluxQuestion {
   double gradient;
   std::size_t axis;
   Sampling sampling;
+  Point place{};
 
   /// The columns that all models have.
   [[nodiscard]] Row row(std::size_t i, const Estimate& flux, const Estimate& diffusivity) const;
@@ -44,7 +46,8 @@ struct ModelKind {
   /// `dimensions` are the grid's, or 0 if there is none. Mistakes go to the section.
   std::shared_ptr<Model> (&read)(const Section& section, std::size_t dimensions,
                                  ImageCache& images);
-  /// One sampler for all of a case's walkers of this kind, which are its variants.
+  /// One sampler for all of a case's walkers of this kind, which are its variants. It is null
+  /// for walkers that have a `local_sampler`.
   std::shared_ptr<Sampler> (&make_sampler)(std::span<const Model* const> variants);
   std::vector<KnownAnswer> (&self_test)(Engine& engine, const Sampling& sampling);
   /// Each measurement lasts about `seconds`.
@@ -114,6 +117,14 @@ class Model {
                                                              const Executor& /*executor*/,
                                                              const Mesh& /*mesh*/) const {
     return nullptr;
+  }
+
+  /// For a model whose boxes see the local state, and whose material then has `local` inputs.
+  [[nodiscard]] virtual std::shared_ptr<LocalSampler> local_sampler() const { return nullptr; }
+
+  /// The flux per total area over the law's flux, at one point.
+  [[nodiscard]] double flux_share_at(const Point& place) const {
+    return porosity.varies() ? porosity({place}) : material.flux_share;
   }
 
   /// A porosity that varies becomes part of its base coefficients, and is averaged with them.

@@ -8,9 +8,10 @@ namespace fluxwalk {
 extern const ModelKind free_model;
 extern const ModelKind porous_model;
 extern const ModelKind lattice_gas_model;
+extern const ModelKind rule_model;
 
 std::span<const ModelKind* const> all_models() {
-  static constexpr std::array table{&free_model, &porous_model, &lattice_gas_model};
+  static constexpr std::array table{&free_model, &porous_model, &lattice_gas_model, &rule_model};
   return table;
 }
 
@@ -30,7 +31,7 @@ std::shared_ptr<const Model> read_model(const Section& section, std::size_t dime
   std::vector<std::string_view> others;
   for (const ModelKind* kind : all_models().subspan(1)) others.push_back(kind->name);
   section.require("model", fmt::format(R"(model = "{}"; the others are "{}")",
-                                       all_models()[0]->name, fmt::join(others, R"(" and ")")));
+                                       all_models()[0]->name, fmt::join(others, R"(", ")")));
   const std::string name = section.choice("model");
   section.refuse_unknown(name);
   for (const ModelKind* kind : all_models()) {

@@ -70,6 +70,7 @@ void SweepPlan::read_axes(const Section& section, const std::string& prefix) {
                !section.reading().definitions.constants.contains(parts[1])) {
       section.complain(item.name, "there is no such constant; define it under [constants]");
     }
+    axis.is_numeric = std::ranges::all_of(axis.values, &Value::is_number);
     axes_.push_back(std::move(axis));
   }
 }
@@ -87,40 +88,57 @@ Document SweepPlan::point(std::size_t point) const {
   return document;
 }
 
-SweepSurvey SweepPlan::validate(InputContext& context,
-                                const std::function<void(const Case&)>& examine) const {
+std::string SweepPlan::describe(std::size_t point) const {
+  std::vector<std::string> values;
+  for (std::size_t axis = 0; axis < axes_.size(); ++axis)
+    values.push_back(axes_[axis].key + " = " + value(point, axis).str());
+  return fmt::format("sweep point {} ({})", point, fmt::join(values, ", "));
+}
+
+Row SweepPlan::swept_cells(std::size_t point) const {
+  Row row;
+  for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
+    const Value& swept = value(point, axis);
+    Cell cell = swept.kind == Value::Kind::text ? swept.text : swept.str();
+    if (axes_[axis].is_numeric)
+      cell = swept.kind == Value::Kind::integer ? Cell(swept.integer) : Cell(swept.real);
+    row.add(axes_[axis].key, cell);
+  }
+  return row;
+}
+
+void SweepPlan::check_points(StopToken stop, const std::function<void(std::size_t)>& check) const {
   constexpr std::size_t most_bad_points = 10;
-  SweepSurvey survey;
   std::set<std::string> causes;
   std::vector<std::string> faults;
   for (std::size_t number = 0, bad = 0; number < size_ && bad < most_bad_points; ++number) {
-    context.stop.check();
+    stop.check();
     try {
-      Case setup = read_case(point(number), context);
-      if (examine) examine(setup);
-      survey.fingerprints.push_back(fingerprint(setup));
-      survey.inputs.insert(setup.inputs.begin(), setup.inputs.end());
-      survey.last_parameters = setup.parameters;
-      if (number == 0) survey.first = std::move(setup);
+      check(number);
     } catch (const InputError& error) {
       ++bad;
-      std::vector<std::string> values;
-      for (std::size_t axis = 0; axis < axes_.size(); ++axis)
-        values.push_back(axes_[axis].key + " = " + value(number, axis).str());
       if (causes.insert(error.what()).second)
-        faults.push_back(
-            fmt::format("sweep point {} ({}): {}", number, fmt::join(values, ", "), error.what()));
+        faults.push_back(fmt::format("{}: {}", describe(number), error.what()));
     }
   }
   if (!faults.empty()) throw InputError(fmt::format("{}", fmt::join(faults, "\n")));
+}
+
+SweepSurvey SweepPlan::validate(InputContext& context,
+                                const std::function<void(const Case&)>& examine) const {
+  SweepSurvey survey;
+  check_points(context.stop, [&](std::size_t number) {
+    Case setup = read_case(point(number), context);
+    if (examine) examine(setup);
+    survey.fingerprints.push_back(fingerprint(setup));
+    survey.inputs.insert(setup.inputs.begin(), setup.inputs.end());
+    survey.last_parameters = setup.parameters;
+    if (number == 0) survey.first = std::move(setup);
+  });
   return survey;
 }
 
 std::vector<Row> SweepPlan::table(const std::vector<Row>& outcomes) const {
-  std::vector<bool> numeric;
-  for (const Axis& axis : axes_)
-    numeric.push_back(
-        std::all_of(axis.values.begin(), axis.values.end(), std::mem_fn(&Value::is_number)));
   // A point may lack series, or grid errors, that others have. The widest row sets their order.
   Row columns = completion(empty_summary(ResultNames{}, false));
   std::vector<const Row*> complete;
@@ -139,13 +157,7 @@ std::vector<Row> SweepPlan::table(const std::vector<Row>& outcomes) const {
   std::vector<Row> rows(outcomes.size());
   for (std::size_t point = 0; point < rows.size(); ++point) {
     rows[point].add("point", static_cast<std::int64_t>(point));
-    for (std::size_t axis = 0; axis < numeric.size(); ++axis) {
-      const Value& swept = value(point, axis);
-      Cell cell = swept.kind == Value::Kind::text ? swept.text : swept.str();
-      if (numeric[axis])
-        cell = swept.kind == Value::Kind::integer ? Cell(swept.integer) : Cell(swept.real);
-      rows[point].add(axes_[axis].key, cell);
-    }
+    rows[point].append(swept_cells(point));
     for (const auto& column : columns.cells)
       rows[point].add(column.first, outcomes[point].at(column.first));
   }

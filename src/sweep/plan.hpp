@@ -19,6 +19,7 @@ class SweepPlan {
   struct Axis {
     std::string key;
     std::vector<Value> values;
+    bool is_numeric = false;
   };
 
   /// Throws an `InputError` if the section is missing or has mistakes.
@@ -28,6 +29,15 @@ class SweepPlan {
   [[nodiscard]] const std::vector<Axis>& axes() const { return axes_; }
   [[nodiscard]] const Value& value(std::size_t point, std::size_t axis) const;
   [[nodiscard]] Document point(std::size_t point) const;
+
+  /// Such as "sweep point 3 (constants.k = 2)".
+  [[nodiscard]] std::string describe(std::size_t point) const;
+
+  /// A cell for each swept key.
+  [[nodiscard]] Row swept_cells(std::size_t point) const;
+
+  /// Throws one `InputError` for all the points at which `check` throws one.
+  void check_points(StopToken stop, const std::function<void(std::size_t point)>& check) const;
 
   /// Reads every point, and has it examined. Throws an `InputError` for the bad ones.
   [[nodiscard]] SweepSurvey validate(InputContext& context,

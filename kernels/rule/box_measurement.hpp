@@ -1,0 +1,102 @@
+#pragma once
+// The course of one box's measurement. Boxes go through their rounds together, so each only says
+// which ensembles it wants filled, and then reviews them.
+//
+//   pilot    a few walkers, in bursts that double until they seem to diffuse
+//   confirm  more walkers, which must agree, and which give the mean drift and the spread
+//   scout    a few walkers that are followed far longer, and must still agree
+//   refine   the responses too, with more bursts until every quantity has its tolerance
+//
+// Whenever a test fails, the burst doubles, and all that was measured is thrown away.
+
+#include <deque>
+
+#include "kernels/rule/response.hpp"
+
+namespace fluxwalk {
+
+class BoxMeasurement {
+ public:
+  /// All the arguments must outlive this. `box` chooses its random streams.
+  BoxMeasurement(const CompiledRule& rule, const RuleOptions& options, const Sampling& sampling,
+                 const RuleQuestion& question, u32 box);
+
+  /// At least 64, so that errors are known well, and a multiple of the replicas.
+  static u32 groups_for(const Sampling& sampling);
+
+  [[nodiscard]] bool is_done() const { return stage_ == Stage::done; }
+
+  /// Those that want more bursts.
+  [[nodiscard]] std::vector<Ensemble*> hungry_ensembles();
+
+  /// Decides on the next round, once those have been filled.
+  void review();
+
+  /// The steps that the tolerance still seems to need, with those of the round that is wanted.
+  [[nodiscard]] double steps_left() const { return steps_left_; }
+
+  /// Whether most of those go into a drift that is zero within its error.
+  [[nodiscard]] bool would_gain_from_balance() const { return would_gain_from_balance_; }
+
+  [[nodiscard]] const RuleAnswer& answer() const { return answer_; }
+
+ private:
+  enum class Stage : u8 { pilot, confirm, scout, refine, done };
+
+  /// One quantity, as far as it has been measured.
+  struct Reading {
+    WindowSeries series;
+    std::vector<double> variances;  ///< of its mean, from the plain walkers and then each response
+    double rounding = 0;
+    double burst_bias = 0;
+    double magnification_bias = 0;
+    double goal = 0;  ///< for its error
+  };
+
+  [[nodiscard]] Ensemble::Design design(u32 role, u32 groups, bool with_mirror) const;
+  void begin(Stage stage);
+  void lengthen(const std::string& obstacle, u32 least_ticks = 0);
+  void finish(const std::string& why_no_law);
+
+  void review_pilot();
+  void review_confirmation();
+  void review_scouts();
+  void review_refinement();
+  void check_faults(const Ensemble& ensemble);
+  void check_balance() const;
+
+  /// The plain walkers' rates, with their mirror images' if they have them.
+  [[nodiscard]] static Rates rates_of(const Ensemble& ensemble, u32 group, u32 window);
+  [[nodiscard]] double length_along(std::size_t axis) const;
+  [[nodiscard]] double rounding_of_drift(std::size_t axis) const;
+  [[nodiscard]] double goal_of(const Quantity& quantity, double value) const;
+  void take_readings();
+  [[nodiscard]] std::string find_obstacle() const;
+
+  /// Asks for the bursts that the readings need, and returns whether there are any.
+  bool plan_more_bursts();
+
+  const CompiledRule& rule_;
+  const RuleOptions& options_;
+  const Sampling& sampling_;
+  const RuleQuestion& question_;
+  u32 box_;
+  bool follows_plan_;
+  std::vector<double> terms_;
+
+  Stage stage_ = Stage::pilot;
+  u32 ticks_;
+  AxisValues centre_{};
+  bool has_centre_ = false;
+  bool has_scouted_ = false;
+  Ensemble plain_;
+  std::optional<Ensemble> witnesses_;  ///< the scouts, or the mirrored pairs that test a balance
+  std::deque<Response> responses_;
+  std::vector<Reading> readings_;
+  double steps_ = 0;
+  double steps_left_ = 0;
+  bool would_gain_from_balance_ = false;
+  RuleAnswer answer_;
+};
+
+}  // namespace fluxwalk

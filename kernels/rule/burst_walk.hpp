@@ -1,0 +1,106 @@
+#pragma once
+// The walk of a rule, for both back ends. `Walkers` is one GPU thread with generated code, or a
+// whole burst on a CPU with an interpreter. It has
+//   layout, outputs             those of its program
+//   start(burst), advance(block), mark()   which run the program's three sections
+//   for_each_warp(visit)        which gives `visit` a reader of registers and an adder of sums
+
+#include "kernels/rule/burst.hpp"
+#include "kernels/rule/single_precision.hpp"
+#include "rng/stream.hpp"
+
+namespace fluxwalk {
+
+FLUXWALK_INLINE Stream<RealBits> stream_of(Generator generator, const BurstTask& task, u32 burst,
+                                           RealBits walker) {
+  return {generator, Purpose::rule, broadcast<RealBits>(task.box), broadcast<RealBits>(burst),
+          task.stream * walkers_per_burst + walker};
+}
+
+namespace single {
+
+/// Strictly between 0 and 1, from 31 bits, so that small probabilities keep their digits.
+FLUXWALK_INLINE Real uniform_of(RealBits word) {
+  return fused(from_integer(word >> 1), real(0x1.fffffep-32F), real(0x1p-32F));
+}
+
+// Each of these gives the values of one draw for four ticks.
+
+FLUXWALK_INLINE Block<Real> uniform(const Block<RealBits>& words, u32 mirror) {
+  return {uniform_of(words[0] ^ mirror), uniform_of(words[1] ^ mirror),
+          uniform_of(words[2] ^ mirror), uniform_of(words[3] ^ mirror)};
+}
+
+FLUXWALK_INLINE Block<Real> coin(const Block<RealBits>& words, u32 mirror) {
+  const auto side = [&](RealBits word) { return with_sign_of(real(1), from_bits(word ^ mirror)); };
+  return {side(words[0]), side(words[1]), side(words[2]), side(words[3])};
+}
+
+/// By the method of Box and Muller.
+FLUXWALK_INLINE Block<Real> normal(const Block<RealBits>& words, u32 mirror) {
+  Block<Real> values;
+  FLUXWALK_UNROLL
+  for (u32 i = 0; i < 4; i += 2) {
+    const Real radius =
+        with_sign_of(square_root(-2 * Logarithm::of_normal(uniform_of(words[i])).natural()),
+                     from_bits(broadcast<RealBits>(mirror)));
+    const Real turns = from_integer(words[i + 1]) * 0x1p-32F;
+    values[i] = radius * cosine_of_turns(turns);
+    values[i + 1] = radius * sine_of_turns(turns);
+  }
+  return values;
+}
+
+}  // namespace single
+
+template <class Walkers>
+FLUXWALK_INLINE void add_sums(Walkers& walkers, const BurstTask& task, u32 checkpoint) {
+  const SumLayout layout = walkers.layout;
+  const OutputRegisters outputs = walkers.outputs;
+  const u32 first = checkpoint * layout.per_checkpoint();
+  const double ticks = ticks_at(checkpoint, task.ticks);
+  walkers.for_each_warp([&](auto read, auto add) FLUXWALK_INLINE_LAMBDA {
+    const auto offset = [&](u32 axis) FLUXWALK_INLINE_LAMBDA {
+      return read(outputs.displacement + 2 * axis) - read(outputs.displacement + 2 * axis + 1) -
+             task.centre[axis] * ticks;
+    };
+    FLUXWALK_UNROLL_ON_GPU
+    for (u32 axis = 0; axis < layout.axes; ++axis) {
+      const auto own = offset(axis);
+      const auto square = own * own;
+      add(first + SumLayout::power(axis, 1), own);
+      add(first + SumLayout::power(axis, 2), square);
+      add(first + SumLayout::power(axis, 3), square * own);
+      add(first + SumLayout::power(axis, 4), square * square);
+      FLUXWALK_UNROLL_ON_GPU
+      for (u32 other = 0; other < axis; ++other)
+        add(first + layout.product(axis, other), own * offset(other));
+    }
+    FLUXWALK_UNROLL_ON_GPU
+    for (u32 mark = 0; mark < layout.marks; ++mark)
+      add(first + layout.mark(mark), read(outputs.marks + mark));
+  });
+}
+
+template <class Walkers>
+FLUXWALK_INLINE void walk_bursts(Walkers& walkers, const BurstTask& task) {
+  for (u32 burst = 0; burst < task.bursts; ++burst) {
+    walkers.start(task.first_burst + burst * task.burst_stride);
+    u32 block = 0;
+    FLUXWALK_KEEP_LOOP
+    for (u32 checkpoint = 0; checkpoint < checkpoints; ++checkpoint) {
+      const u32 end = ticks_at(checkpoint, task.ticks) / ticks_per_block;
+      FLUXWALK_KEEP_LOOP
+      for (; block < end; ++block) walkers.advance(block);
+      walkers.mark();
+      add_sums(walkers, task, checkpoint);
+    }
+  }
+}
+
+/// Of the sums of a burst's four warps, which lie `stride` apart.
+FLUXWALK_INLINE double sum_of_warps(const double* sums, std::size_t stride) {
+  return (sums[0] + sums[stride]) + (sums[2 * stride] + sums[3 * stride]);
+}
+
+}  // namespace fluxwalk

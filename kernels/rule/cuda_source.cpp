@@ -1,0 +1,81 @@
+#include "kernels/rule/cuda_source.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "kernels/rule/assembler.hpp"
+
+namespace fluxwalk {
+namespace {
+
+/// NVRTC has no standard library. The first three give the little of it that the others use.
+constexpr KernelHeader headers[] = {
+    // NOLINT(modernize-avoid-c-arrays): the compiler counts them
+    {"cstddef", "#pragma once\nnamespace std { using size_t = decltype(sizeof(0)); }"},
+    {"cstdint",
+     "#pragma once\nnamespace std { using uint8_t = unsigned char; using uint16_t = unsigned short;"
+     "using uint32_t = unsigned; using uint64_t = unsigned long long; using int32_t = int;"
+     "using int64_t = long long; }"},
+    {"array",
+     "#pragma once\nnamespace std { template <class T, int N> struct array { T values[N];"
+     "T& operator[](int i) { return values[i]; }"
+     "const T& operator[](int i) const { return values[i]; } }; }"},
+#include "rule_headers.inc"
+};
+
+std::string statement(const RuleInstruction& instruction) {
+#define FLUXWALK_NAME(name) #name,
+  static constexpr std::array names{FLUXWALK_UNARY_OPCODES(FLUXWALK_NAME)
+                                        FLUXWALK_BINARY_OPCODES(FLUXWALK_NAME)
+                                            FLUXWALK_TERNARY_OPCODES(FLUXWALK_NAME) "look_up",
+                                    FLUXWALK_DRAW_OPCODES(FLUXWALK_NAME)};
+#undef FLUXWALK_NAME
+  const auto& [opcode, result, operands] = instruction;
+  const char* name = names.at(static_cast<std::size_t>(opcode));
+  if (opcode > Opcode::look_up) {
+    return fmt::format(
+        "{{ const Block<Real> drawn = single::{}(stream.block(block + {}), mirror);"
+        " r[{}] = drawn[0]; r[{}] = drawn[1]; r[{}] = drawn[2]; r[{}] = drawn[3]; }}",
+        name, operands[0], result, result + 1, result + 2, result + 3);
+  }
+  if (opcode == Opcode::look_up)
+    return fmt::format("r[{}] = single::look_up(r[{}], tables, {});", result, operands[0],
+                       operands[1]);
+  return fmt::format("r[{}] = single::{}(r[{}]);", result, name,
+                     fmt::join(std::span(operands).first(operand_count(opcode)), "], r["));
+}
+
+std::string section(const char* name, std::span<const RuleInstruction> instructions) {
+  std::string text = fmt::format(
+      "  static FLUXWALK_INLINE void {}(float* r, const Stream<u32>& stream, u32 block, u32 mirror,"
+      " const u32* tables) {{\n",
+      name);
+  for (const RuleInstruction& instruction : instructions)
+    text += "    " + statement(instruction) + "\n";
+  return text + "  }\n";
+}
+
+}  // namespace
+
+KernelSource cuda_source(const RuleProgramView& program) {
+  return {fmt::format(R"(#include "kernels/rule/bursts_on_gpu.cuh"
+using namespace fluxwalk;
+struct Program {{
+  static constexpr u32 parameters = {}, registers = {}, draws_in_start = {}, draws_in_tick = {};
+  static constexpr SumLayout layout{{{}, {}}};
+  static constexpr OutputRegisters outputs{{{}, {}, {}}};
+{}{}{}}};
+extern "C" __global__ void __launch_bounds__(walkers_per_burst) run_rule(
+    const BurstTask* tasks, const float* parameters, const u32* tables, const u32* state, double* sums) {{
+  run_bursts_on_gpu<Program>(tasks, parameters, tables, state, sums);
+}}
+)",
+                      program.parameters, program.registers, program.draws_in_start,
+                      program.draws_in_tick, program.layout.axes, program.layout.marks,
+                      program.outputs.fault, program.outputs.displacement, program.outputs.marks,
+                      section("start", program.start), section("advance", program.advance),
+                      section("mark", program.mark)),
+          "run_rule", headers};
+}
+
+}  // namespace fluxwalk

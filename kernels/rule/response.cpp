@@ -1,0 +1,219 @@
+#include "kernels/rule/response.hpp"
+
+namespace fluxwalk {
+namespace {
+
+constexpr u32 all_groups = Ensemble::all_groups;
+constexpr int most_trials = 30;
+
+/// The shifted twins stand this many magnified spreads to either side.
+constexpr double shift_in_spreads = 0.5;
+
+/// A tick's move must change a term by this share of itself, which is 32 units in its last place.
+constexpr double least_resolved_change = 0x1p-19;
+
+/// Rounding leaves this share of B in a response that is measured at a strength of 1.
+constexpr double rounding_of_response = 1e-6;
+
+/// The relative change in the variance that the tilt may cause. The response is then off by less
+/// than that, and after the extrapolation by less than a quarter of its square.
+double gentle_change(double tolerance) { return std::min(std::sqrt(tolerance), 0.2); }
+
+}  // namespace
+
+Response::Response(const CompiledRule& rule, const RuleQuestion& question,
+                   const ControlGradient& gradient, double strength)
+    : rule_(rule),
+      question_(question),
+      gradient_(gradient),
+      strength_(strength),
+      is_searching_(strength == 0),
+      is_given_(strength > 0) {
+  for (const SlowInputs::Term& term : rule.inputs.terms()) {
+    double change = 0;
+    for (std::size_t control = 0; control < term.slopes.size(); ++control) {
+      if (gradient.changes[control] != 0)
+        change += term.slopes[control](question.controls) * gradient.changes[control];
+    }
+    // A slope is infinite only at the edge of a function's domain, as that of sqrt(c) is at 0.
+    changes_.push_back(std::isfinite(change) ? change : 0);
+  }
+}
+
+void Response::start(Setting setting) {
+  setting_ = std::move(setting);
+  ensemble_.reset();
+  Range sizes;  // of the terms, as multiples of their changes
+  for (std::size_t i = 0; i < changes_.size(); ++i) {
+    if (changes_[i] != 0) sizes.include(std::abs(setting_.terms[i] / changes_[i]));
+  }
+  if (setting_.spread == 0 || sizes.most < 0) return;
+  // At the strongest, the fewest bursts reach the tolerance. Without a grid, it is as if that were
+  // a hundred spreads long.
+  const bool has_grid = question_.lengths[gradient_.axis] > 0 || gradient_.length == 0;
+  const double weakest = least_resolved_change * std::sqrt(setting_.design.ticks) * sizes.least;
+  allowed_strengths_ = {
+      weakest, std::max(weakest, 0.2 / setting_.tolerance *
+                                     (has_grid ? 1 : 100 * setting_.spread / gradient_.length))};
+  if (strength_ == 0) strength_ = std::max(0.2 * sizes.most, 1e-3 * allowed_strengths_.most);
+  strength_ = std::clamp(strength_, allowed_strengths_.least, allowed_strengths_.most);
+  make_ensemble();
+}
+
+/// Both arguments are shares of the strength.
+Ensemble::Copy Response::twin(double tilt, double shift) const {
+  BoxView view{setting_.terms, changes_, gradient_.axis, setting_.design.centre[gradient_.axis]};
+  for (std::size_t i = 0; i < changes_.size(); ++i) {
+    view.values[i] += shift * strength_ * shift_in_spreads * changes_[i];
+    view.slopes[i] *= tilt * strength_ / setting_.spread;
+  }
+  return {view};
+}
+
+void Response::make_ensemble() {
+  Ensemble::Design design = setting_.design;
+  design.copies = {twin(1, 0), twin(-1, 0)};
+  if (is_searching_) {
+    design.copies.push_back(twin(0, 0));
+    design.stream ^= 1;  // The search must not choose on the numbers that are then measured.
+  } else {
+    design.copies.insert(design.copies.end(), {twin(0, 1), twin(0, -1), twin(0.5, 0), twin(-0.5, 0),
+                                               twin(0, 0.5), twin(0, -0.5)});
+  }
+  ensemble_.emplace(rule_, design);
+  if (!is_searching_) return;
+  // Twins that have parted show the change in the variance with an error of sqrt(3 / walkers).
+  const double gentle = gentle_change(setting_.tolerance);
+  ensemble_->wanted_bursts =
+      static_cast<u64>(std::ceil(3 * 16 / (gentle * gentle) / (design.groups * walkers_per_burst)));
+}
+
+void Response::change_strength(double factor) {
+  if (factor < 1 && strength_ <= allowed_strengths_.least) {
+    failure_ =
+        "a change in what the rule reads that single precision can hold is already too large for a "
+        "linear response; if a field has a large constant part, take that out";
+  } else if (++trials_ > most_trials) {
+    failure_ = "the drift is not proportional to the gradient that causes it, however weak that is";
+  }
+  strength_ = std::clamp(factor * strength_, allowed_strengths_.least, allowed_strengths_.most);
+  // What was too strong once is not tried again.
+  if (factor < 1) allowed_strengths_.most = strength_;
+  make_ensemble();
+}
+
+bool Response::review() {
+  if (!ensemble_) return true;
+  // The magnified gradient has carried a term out of some function's domain.
+  if (std::ranges::max(ensemble_->faults) > 0) {
+    change_strength(0.25);
+    return false;
+  }
+  return is_searching_ ? review_search() : review_linearity();
+}
+
+/// The even change in the variance goes as the square of the strength. The odd one, and the shift
+/// of the mean, go as the strength, and their squares tell the size of the next order.
+double Response::disturbance() const {
+  const double gentle = gentle_change(setting_.tolerance);
+  const auto moments = [&](std::size_t copy) {
+    return ensemble_->moments(copy, all_groups, last_checkpoint);
+  };
+  const Moments up = moments(0);
+  const Moments down = moments(1);
+  const Moments plain = moments(2);
+  double largest = 0;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const double variance = plain.covariance[axis][axis];
+    if (variance == 0 || !(question_.axes[axis] || axis == gradient_.axis)) continue;
+    const double even =
+        (up.covariance[axis][axis] + down.covariance[axis][axis]) / (2 * variance) - 1;
+    const double odd = (up.covariance[axis][axis] - down.covariance[axis][axis]) / (2 * variance);
+    const double shift = (up.mean[axis] - down.mean[axis]) / 2;
+    largest = std::max({largest, std::abs(even), odd * odd, shift * shift / (2 * variance)});
+  }
+  return std::sqrt(largest / gentle);
+}
+
+bool Response::review_search() {
+  constexpr Range right{0.6, 1.2};
+  constexpr double largest_factor = 8;
+  const double seen = disturbance();
+  if (seen <= right.most && (seen >= right.least || strength_ >= allowed_strengths_.most)) {
+    is_searching_ = false;
+    make_ensemble();
+  } else {
+    change_strength(std::clamp(right.at(0.5) / seen, 1 / largest_factor, largest_factor));
+  }
+  return false;
+}
+
+Response::Parts Response::parts(u32 level, u32 group, u32 window) const {
+  const auto rates = [&](std::size_t copy) {
+    return ensemble_->rates(std::size_t{4} * level + copy, group, window);
+  };
+  const std::array twins{rates(0), rates(1), rates(2), rates(3)};
+  const double apart = 2 * strength_ / (level + 1);
+  Parts all{};
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    all.by_tilt[axis] = (twins[0].drift[axis] - twins[1].drift[axis]) * setting_.spread / apart;
+    all.by_shift[axis] =
+        (twins[2].tensor[axis][gradient_.axis] - twins[3].tensor[axis][gradient_.axis]) /
+        (apart * shift_in_spreads);
+    all.drift_change[axis] =
+        (twins[2].drift[axis] - twins[3].drift[axis]) / (apart * shift_in_spreads);
+  }
+  return all;
+}
+
+Response::Sample Response::sample(u32 group, u32 window) const {
+  if (!is_measuring()) return {};
+  const Parts full = parts(0, group, window);
+  const Parts half = parts(1, group, window);
+  Sample extrapolated{.drift_change = full.drift_change};
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    extrapolated.response[axis] = (4 * (half.by_tilt[axis] - half.by_shift[axis]) -
+                                   (full.by_tilt[axis] - full.by_shift[axis])) /
+                                  3;
+  }
+  return extrapolated;
+}
+
+/// If a part is r (1 + a + a^2) at the full strength, the two levels differ by 3 r a / 4, and the
+/// extrapolation leaves r a^2 / 4.
+bool Response::review_linearity() {
+  constexpr double errors_of_noise = 3;
+  constexpr double negligible = 1e-3;  // of B, at a strength of 1
+  std::array<std::array<Spread, 2>, 3> differences;
+  for (u32 group = 0; group < ensemble_->design.groups; ++group) {
+    const Parts full = parts(0, group, last_window);
+    const Parts half = parts(1, group, last_window);
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      differences[axis][0].add(full.by_tilt[axis] - half.by_tilt[axis]);
+      differences[axis][1].add(full.by_shift[axis] - half.by_shift[axis]);
+    }
+  }
+  const Parts half = parts(1, all_groups, last_window);
+  const double scale =
+      setting_.spread * setting_.spread / (2 * ensemble_->time_at(last_checkpoint) * strength_);
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const double size = std::max(std::abs(half.by_tilt[axis]), std::abs(half.by_shift[axis]));
+    biases_[axis] = rounding_of_response * scale;
+    for (const Spread& difference : differences[axis]) {
+      const double beyond_noise =
+          std::abs(difference.mean()) - errors_of_noise * difference.error();
+      if (!question_.axes[axis] || beyond_noise <= 0) continue;
+      const double curvature = 4 * beyond_noise / (3 * std::max(size, beyond_noise));
+      if (!is_given_ && curvature > gentle_change(setting_.tolerance) &&
+          beyond_noise > negligible * scale) {
+        has_seen_curvature_ = true;
+        change_strength(curvature > 0.5 ? 0.25 : 0.5);
+        return false;
+      }
+      biases_[axis] += size * curvature * curvature / 4;
+    }
+  }
+  return true;
+}
+
+}  // namespace fluxwalk

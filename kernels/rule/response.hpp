@@ -1,0 +1,94 @@
+#pragma once
+// The response of a box to one gradient. A real gradient is far too weak to be seen, so it is
+// magnified M times, and twins at +M and -M give the derivative.
+//
+// Tilted twins read the controls at M times their displacement, which gives the change in the
+// drift. Shifted twins stand to either side, which gives the change in B. What a finite M adds goes
+// as M^2, and the same twins at M / 2 remove it (Richardson).
+
+#include "kernels/rule/rule_box.hpp"
+
+namespace fluxwalk {
+
+class Response {
+ public:
+  /// What the plain walkers of the box have shown.
+  struct Setting {
+    std::vector<double> terms;
+    Ensemble::Design design;  ///< whose copies are replaced
+    double spread;            ///< of a burst, along the gradient
+    double tolerance;
+  };
+
+  /// A `strength` of 0 is searched for, up to `strongest`.
+  Response(const CompiledRule& rule, const RuleQuestion& question, const ControlGradient& gradient,
+           double strength);
+
+  /// Begins again, with the strength that it has found so far.
+  void start(Setting setting);
+
+  /// Looks at what its ensemble has measured. If the strength is not right, it starts afresh with
+  /// another, and returns false.
+  bool review();
+
+  /// Null if the gradient changes nothing that the walkers read, or if they do not spread.
+  [[nodiscard]] Ensemble* ensemble() { return ensemble_ ? &*ensemble_ : nullptr; }
+  [[nodiscard]] const Ensemble* ensemble() const { return ensemble_ ? &*ensemble_ : nullptr; }
+  [[nodiscard]] bool is_measuring() const {
+    return ensemble_ && !is_searching_ && ensemble_->bursts > 0;
+  }
+
+  /// Along each axis.
+  struct Sample {
+    AxisValues response{};
+    AxisValues drift_change{};
+  };
+  [[nodiscard]] Sample sample(u32 group, u32 window) const;
+
+  /// A bound on what the extrapolation and rounding leave in the response.
+  [[nodiscard]] double bias(std::size_t axis) const { return biases_[axis]; }
+
+  [[nodiscard]] double strength() const { return strength_; }
+  /// As in `RuleAnswer`.
+  [[nodiscard]] double steepest() const {
+    return has_seen_curvature_ ? strength_ / setting_.spread : infinity;
+  }
+
+  /// Why no strength serves; empty if one does.
+  [[nodiscard]] const std::string& failure() const { return failure_; }
+
+ private:
+  /// The two parts of the response at the full strength (level 0) or at half of it (level 1).
+  struct Parts {
+    AxisValues by_tilt;
+    AxisValues by_shift;
+    AxisValues drift_change;
+  };
+  [[nodiscard]] Parts parts(u32 level, u32 group, u32 window) const;
+
+  [[nodiscard]] Ensemble::Copy twin(double tilt, double shift) const;
+  void make_ensemble();
+  void change_strength(double factor);
+
+  /// How strongly the tilt disturbs the walkers, where 1 is as much as it should.
+  [[nodiscard]] double disturbance() const;
+  bool review_search();
+  bool review_linearity();
+
+  const CompiledRule& rule_;
+  const RuleQuestion& question_;
+  const ControlGradient& gradient_;
+  std::vector<double> changes_;  ///< by term
+  Setting setting_{};
+  std::optional<Ensemble> ensemble_;
+  double strength_;
+  Range allowed_strengths_;
+  bool is_searching_;
+  bool is_given_;
+  bool has_seen_curvature_ = false;
+  int trials_ = 0;
+  AxisValues biases_{};
+  std::string failure_;
+};
+
+}  // namespace fluxwalk

@@ -1,0 +1,83 @@
+#pragma once
+// Single-precision numbers to go with a word: one `float` on a GPU, and a vector of them on a CPU.
+// IEEE 754 rounds each operation here exactly, so both give the same bits.
+
+#include "rng/word.hpp"
+
+namespace fluxwalk {
+
+#ifdef __CUDA_ARCH__
+
+using Real = float;
+using RealBits = u32;
+
+/// a b + c, rounded once.
+FLUXWALK_INLINE Real fused(Real a, Real b, Real c) { return __fmaf_rn(a, b, c); }
+FLUXWALK_INLINE Real square_root(Real a) { return __fsqrt_rn(a); }
+FLUXWALK_INLINE Real round_down(Real a) { return floorf(a); }
+FLUXWALK_INLINE Real round_to_even(Real a) { return rintf(a); }
+FLUXWALK_INLINE Real size_of(Real a) { return fabsf(a); }
+FLUXWALK_INLINE RealBits bits_of(Real a) { return __float_as_uint(a); }
+FLUXWALK_INLINE Real from_bits(RealBits bits) { return __uint_as_float(bits); }
+
+/// The word as a signed integer, rounded.
+FLUXWALK_INLINE Real from_integer(RealBits word) { return __int2float_rn(static_cast<i32>(word)); }
+
+#elif defined(FLUXWALK_WIDTH)
+
+using Real = float __attribute__((vector_size(4 * FLUXWALK_WIDTH)));
+using RealBits = Vector;
+
+FLUXWALK_INLINE RealBits bits_of(Real a) { return RealBits(a); }
+FLUXWALK_INLINE Real from_bits(RealBits bits) { return Real(bits); }
+FLUXWALK_INLINE Real size_of(Real a) { return from_bits(bits_of(a) & 0x7fffffffU); }
+FLUXWALK_INLINE Real from_integer(RealBits word) {
+  return __builtin_convertvector(VectorMask(word), Real);
+}
+
+#if FLUXWALK_WIDTH == 16
+
+FLUXWALK_INLINE Real fused(Real a, Real b, Real c) { return _mm512_fmadd_ps(a, b, c); }
+FLUXWALK_INLINE Real square_root(Real a) { return _mm512_maskz_sqrt_ps(0xffff, a); }
+FLUXWALK_INLINE Real round_down(Real a) {
+  return _mm512_maskz_roundscale_ps(0xffff, a, _MM_FROUND_TO_NEG_INF);
+}
+FLUXWALK_INLINE Real round_to_even(Real a) {
+  return _mm512_maskz_roundscale_ps(0xffff, a, _MM_FROUND_TO_NEAREST_INT);
+}
+
+#elif FLUXWALK_WIDTH == 8
+
+FLUXWALK_INLINE Real fused(Real a, Real b, Real c) { return _mm256_fmadd_ps(a, b, c); }
+FLUXWALK_INLINE Real square_root(Real a) { return _mm256_sqrt_ps(a); }
+FLUXWALK_INLINE Real round_down(Real a) { return _mm256_round_ps(a, _MM_FROUND_TO_NEG_INF); }
+FLUXWALK_INLINE Real round_to_even(Real a) { return _mm256_round_ps(a, _MM_FROUND_TO_NEAREST_INT); }
+
+#else
+
+FLUXWALK_INLINE Real fused(Real a, Real b, Real c) {
+  for (u32 i = 0; i < FLUXWALK_WIDTH; ++i) a[i] = __builtin_fmaf(a[i], b[i], c[i]);
+  return a;
+}
+FLUXWALK_INLINE Real square_root(Real a) {
+  for (u32 i = 0; i < FLUXWALK_WIDTH; ++i) a[i] = __builtin_sqrtf(a[i]);
+  return a;
+}
+FLUXWALK_INLINE Real round_down(Real a) {
+  for (u32 i = 0; i < FLUXWALK_WIDTH; ++i) a[i] = __builtin_floorf(a[i]);
+  return a;
+}
+FLUXWALK_INLINE Real round_to_even(Real a) {
+  for (u32 i = 0; i < FLUXWALK_WIDTH; ++i) a[i] = __builtin_rintf(a[i]);
+  return a;
+}
+
+#endif
+#endif
+
+#if defined(__CUDA_ARCH__) || defined(FLUXWALK_WIDTH)
+/// The same number in every lane.
+FLUXWALK_INLINE Real real(float value) { return value - Real{}; }
+#endif
+
+}  // namespace fluxwalk
