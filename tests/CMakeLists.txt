@@ -14,6 +14,7 @@ fluxwalk_sources(fluxwalk_tests GROUP walkers
   kernels/lattice_gas_test.cpp
   kernels/porous_test.cpp
   rng/device_test.cpp)
+fluxwalk_sources(fluxwalk_tests GROUP rules kernels/rule_box_test.cpp kernels/rule_language_test.cpp)
 fluxwalk_sources(fluxwalk_tests GROUP grid
   macro/convergence_test.cpp
   macro/property_test.cpp
@@ -50,7 +51,7 @@ foreach(module IN LISTS modules)
 endforeach()
 
 # Without FLUXWALK_FUZZ they are only compiled, which keeps them in step with the code.
-foreach(name parameters image)
+foreach(name parameters image rule)
   if(FLUXWALK_FUZZ)
     add_executable(fuzz_${name} fuzz/${name}.cpp)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

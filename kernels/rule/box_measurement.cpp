@@ -165,7 +165,7 @@ void BoxMeasurement::review_confirmation() {
 
 void BoxMeasurement::review_scouts() {
   const Ensemble& far = witnesses_ ? *witnesses_ : plain_;
-  const std::string obstacle = obstacle_at_long_times(plain_, far, question_.axes);
+  const std::string obstacle = obstacle_at_long_times(rule_, plain_, far, question_.axes);
   if (!obstacle.empty()) return lengthen(obstacle, far.design.ticks);
   has_scouted_ = true;
   begin(Stage::refine);

@@ -70,6 +70,24 @@ std::string obstacle_along(const CompiledRule& rule, const Ensemble& ensemble, u
       has_crossed ? "and hardly spread any more" : fmt::format("in a cell of {:g}", period));
 }
 
+/// Once a variable has forgotten its start, the share of walkers in which it changes between two
+/// checkpoints no longer grows with the time between them.
+std::string obstacle_of_variables(const CompiledRule& rule, const Ensemble& shorter, u32 checkpoint,
+                                  const Ensemble& longer) {
+  constexpr double levelled_growth = 1.25;
+  for (u32 mark = 0; mark < rule.program.watched_variables.size(); ++mark) {
+    const double share = longer.marked_share(mark, last_checkpoint);
+    const double noise = std::sqrt(share * (1 - share) / longer.walkers());
+    if (share <= levelled_growth * shorter.marked_share(mark, checkpoint) + significant * noise)
+      continue;
+    return fmt::format(
+        "the variable {} changes so seldom that the walkers have not forgotten their start after "
+        "{} ticks",
+        rule.rule.variables[rule.program.watched_variables[mark]].name, shorter.design.ticks);
+  }
+  return "";
+}
+
 }  // namespace
 
 Spread spread_of(std::span<const double> samples) {
@@ -127,25 +145,11 @@ std::string obstacle_to_diffusion(const CompiledRule& rule, const Ensemble& ense
     if (std::string obstacle = obstacle_along(rule, ensemble, axis, axes[axis]); !obstacle.empty())
       return obstacle;
   }
-  // A state that is seldom left has changed in twice as many walkers after twice the time.
-  constexpr double levelled_growth = 1.25;
-  for (u32 mark = 0; mark < rule.program.watched_variables.size(); ++mark) {
-    const double last = ensemble.marked_share(mark, last_checkpoint);
-    const double earlier = ensemble.marked_share(mark, last_checkpoint - 1);
-    const double noise = std::sqrt(last * (1 - last) / ensemble.walkers());
-    // A handful of changes says as much as a significant growth does.
-    const bool is_rare = last > 0 && last < 0.01 && last > earlier;
-    if (!is_rare && last <= levelled_growth * earlier + significant * noise) continue;
-    return fmt::format(
-        "the variable {} changes so seldom that the walkers have not forgotten their start after "
-        "{} ticks",
-        rule.rule.variables[rule.program.watched_variables[mark]].name, ensemble.design.ticks);
-  }
-  return "";
+  return obstacle_of_variables(rule, ensemble, last_checkpoint - 1, ensemble);
 }
 
-std::string obstacle_at_long_times(const Ensemble& ensemble, const Ensemble& scouts,
-                                   const AxisSet& axes) {
+std::string obstacle_at_long_times(const CompiledRule& rule, const Ensemble& ensemble,
+                                   const Ensemble& scouts, const AxisSet& axes) {
   const Rates expected = ensemble.rates(0, pooled, last_window);
   // Of a variance, and of its growth over the second half of a burst.
   const double relative_error = std::sqrt(2 / scouts.walkers() + 6 / ensemble.walkers());
@@ -169,7 +173,7 @@ std::string obstacle_at_long_times(const Ensemble& ensemble, const Ensemble& sco
         return describe_unsettled(scouts, axis);
     }
   }
-  return "";
+  return obstacle_of_variables(rule, ensemble, last_checkpoint, scouts);
 }
 
 /// The variance is 2 D (t - lag) at long times, where the lag is the velocity's correlation time.
@@ -177,7 +181,7 @@ std::string obstacle_at_long_times(const Ensemble& ensemble, const Ensemble& sco
 Memory memory_of(const CompiledRule& rule, const Ensemble& ensemble, std::size_t axis) {
   const Rates rates = ensemble.rates(0, pooled, last_window);
   const double diffusivity = std::max(rates.tensor[axis][axis], 0.0);
-  const double relative_noise = significant * std::sqrt(8 / ensemble.walkers());
+  const double relative_noise = 3 * std::sqrt(6 / ensemble.walkers());
   double time = rule.rule.tick;
   for (u32 checkpoint = 0; diffusivity > 0 && checkpoint < checkpoints; ++checkpoint) {
     const Moments moments = ensemble.moments(0, pooled, checkpoint);

@@ -31,8 +31,8 @@ std::string obstacle_to_diffusion(const CompiledRule& rule, const Ensemble& ense
 std::string describe_unsettled(const Ensemble& ensemble, std::size_t axis);
 
 /// Compares the rates of `ensemble` with those of a few walkers that were followed much longer.
-std::string obstacle_at_long_times(const Ensemble& ensemble, const Ensemble& scouts,
-                                   const AxisSet& axes);
+std::string obstacle_at_long_times(const CompiledRule& rule, const Ensemble& ensemble,
+                                   const Ensemble& scouts, const AxisSet& axes);
 
 /// The time and the distance over which a walker remembers. The flux law holds on larger scales.
 struct Memory {

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import test_rule_examples
 from example_answers import permeation_with_traps, through_pages, two_layers
 from numpy import pi
 from program import EXAMPLES, assert_conserved, assert_near
@@ -24,7 +25,8 @@ def assert_within_errors(result, name, answers, allowance=0):
 
 
 def test_every_example_is_tested():
-    tested = {name[5:].replace("_", "-") for name in globals() if name.startswith("test_")}
+    names = [*globals(), *vars(test_rule_examples)]
+    tested = {name[5:].replace("_", "-") for name in names if name.startswith("test_")}
     assert {path.stem for path in EXAMPLES.glob("*.toml")} <= tested
 
 

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.usefixtures("gpu")
 
 
 @pytest.mark.parametrize(
-    "name", sorted({path.stem for path in EXAMPLES.glob("*.toml")} - {"single-box"})
+    "name", sorted(path.stem for path in EXAMPLES.glob("*.toml") if "[grid]" in path.read_text())
 )
 def test_examples_on_one_device_and_on_three(fw, name):
     on_cpu = fw.example(name)
@@ -152,3 +152,29 @@ def test_species_surfaces_materials_and_tables(fw, name):
     on_cpu = fw.run(case, *settings)
     on_gpu = fw.run(case, *settings, options=("--backend", "cuda", "--solver-backend", "cuda"))
     assert_same(on_gpu, on_cpu)
+
+
+@pytest.mark.parametrize("name", ["rule-cells", "rule-washboard", "rule-rods"])
+def test_the_flux_of_a_rule(fw, name):
+    words = ("flux", EXAMPLES / f"{name}.toml", "--concentration", "1,2")
+    for devices in ("0", "0,0,0"):
+        assert fw.json(*words, "--devices", devices)["results"] == fw.json(*words)["results"]
+
+
+def test_a_sweep_over_constants_compiles_a_rule_once(fw):
+    words = ("flux", EXAMPLES / "rule-washboard.toml", "--concentration", 1, "--sweep")
+    assert fw(*words, "--backend", "cuda").stderr.count("compiled the rule") == 1
+
+
+def test_without_nvrtc_a_rule_runs_on_the_cpu(fw, monkeypatch):
+    words = ("flux", EXAMPLES / "rule-cells.toml", "--concentration", 1, "--csv")
+    monkeypatch.setenv("FLUXWALK_NVRTC", "./absent.so")
+    done = fw(*words, "--backend", "cuda")
+    assert done.stderr.count("warning: the rule runs on the CPU") == 1
+    assert done.stdout == fw(*words).stdout
+
+
+def test_the_gpu_names_a_line_that_fails(fw):
+    rule = 'walkers.rule="a = normal()\\nb = log(4 + a)\\ndx = a + b"'
+    words = ("flux", EXAMPLES / "rule-rods.toml", "--concentration", 1, "--set", rule)
+    assert "line 2 of walkers.rule" in fw(*words, "--backend", "cuda", status=1).stderr

@@ -9,6 +9,7 @@
 #include "kernels/porous/porous.hpp"
 #include "kernels/porous/sphere_pack.hpp"
 #include "tests/support/engines.hpp"
+#include "tests/support/rules.hpp"
 
 namespace fluxwalk {
 namespace {
@@ -61,17 +62,33 @@ Numbers lattice_gas(Engine& engine) {
   return numbers;
 }
 
+Numbers own_rule(Engine& engine) {
+  const CompiledRule compiled(rule_from(rule_with_everything));
+  BoxView view{{}, {}, 1, 0.15};
+  for (const SlowInputs::Term& term : compiled.inputs.terms()) {
+    view.values.push_back(term.value(std::array{0.7, 0.4}));
+    view.slopes.push_back(1e-3);
+  }
+  std::vector<float> parameters;
+  compiled.program.append_parameters(view, parameters);
+  std::vector<BurstTask> tasks;
+  for (u32 i = 0; i < 5; ++i)
+    tasks.push_back(
+        {0, shortest_burst << i % 2, 1000 + i, 2000, 7, 64, 1 + i % 3, 0 - i % 2, {0.1, 0.2, 0}});
+  return compiled.run(engine, tasks, parameters);
+}
+
 struct PinnedModel {
   Numbers (*measure)(Engine&);
   std::uint32_t known_checksum;
   u64 known_steps;
 };
 
-const std::map<std::string, PinnedModel> models{
-    {"colour", {colour, 405790858, 14246400}},
-    {"analog", {analog, 735790937, 329761}},
-    {"porous", {porous, 502206689, 2400132}},
-    {"lattice_gas", {lattice_gas, 3311447351, 1294336}}};
+const std::map<std::string, PinnedModel> models{{"colour", {colour, 405790858, 14246400}},
+                                                {"analog", {analog, 735790937, 329761}},
+                                                {"porous", {porous, 502206689, 2400132}},
+                                                {"lattice_gas", {lattice_gas, 3311447351, 1294336}},
+                                                {"rule", {own_rule, 858323351, 196608}}};
 
 class Conformance : public testing::TestWithParam<std::string> {
  protected:
@@ -100,7 +117,7 @@ TEST_P(Conformance, OneGpuAndThreeShares) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Models, Conformance,
-                         testing::Values("colour", "analog", "porous", "lattice_gas"),
+                         testing::Values("colour", "analog", "porous", "lattice_gas", "rule"),
                          [](const auto& test) { return test.param; });
 
 }  // namespace
