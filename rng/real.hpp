@@ -14,6 +14,16 @@ using RealBits = u32;
 /// a b + c, rounded once.
 FLUXWALK_INLINE Real fused(Real a, Real b, Real c) { return __fmaf_rn(a, b, c); }
 FLUXWALK_INLINE Real square_root(Real a) { return __fsqrt_rn(a); }
+
+/// For numbers from 1e-30 to 1e30. These are the steps of `__fsqrt_rn`, without its test of the
+/// range.
+FLUXWALK_INLINE Real ordinary_square_root(Real a) {
+  Real inverse;
+  asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(a));
+  const Real root = a * inverse;
+  return fused(fused(-root, root, a), 0.5F * inverse, root);
+}
+
 FLUXWALK_INLINE Real round_down(Real a) { return floorf(a); }
 FLUXWALK_INLINE Real round_to_even(Real a) { return rintf(a); }
 FLUXWALK_INLINE Real size_of(Real a) { return fabsf(a); }
@@ -73,6 +83,9 @@ FLUXWALK_INLINE Real round_to_even(Real a) {
 }
 
 #endif
+
+FLUXWALK_INLINE Real ordinary_square_root(Real a) { return square_root(a); }
+
 #endif
 
 #if defined(__CUDA_ARCH__) || defined(FLUXWALK_WIDTH)

@@ -33,8 +33,10 @@ target_compile_options(fluxwalk_tests PRIVATE -O1)
 target_include_directories(fluxwalk_tests SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
 gtest_discover_tests(fluxwalk_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 
-add_executable(plain_gas validation/plain_gas.cpp)
-target_link_libraries(plain_gas PRIVATE fmt::fmt)
+foreach(name plain_gas plain_swimmers)
+  add_executable(${name} validation/${name}.cpp)
+  target_link_libraries(${name} PRIVATE fmt::fmt)
+endforeach()
 
 # The commands are tested as their users meet them: through the executable, h5py, xarray and VTK.
 file(GLOB modules CONFIGURE_DEPENDS commands/test_*.py validation/test_*.py)
@@ -47,7 +49,7 @@ foreach(module IN LISTS modules)
            COMMAND_EXPAND_LISTS)
   set_tests_properties(${folder}.${name} PROPERTIES LABELS ${folder} TIMEOUT 7200
     SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in"
-    ENVIRONMENT "FLUXWALK=$<TARGET_FILE:fluxwalk>;FLUXWALK_PLAIN_GAS=$<TARGET_FILE:plain_gas>;FLUXWALK_IMAGES=${FLUXWALK_IMAGES};FLUXWALK_SANITIZE=${FLUXWALK_SANITIZE}")
+    ENVIRONMENT "FLUXWALK=$<TARGET_FILE:fluxwalk>;FLUXWALK_PLAIN_GAS=$<TARGET_FILE:plain_gas>;FLUXWALK_PLAIN_SWIMMERS=$<TARGET_FILE:plain_swimmers>;FLUXWALK_IMAGES=${FLUXWALK_IMAGES};FLUXWALK_SANITIZE=${FLUXWALK_SANITIZE}")
 endforeach()
 
 # Without FLUXWALK_FUZZ they are only compiled, which keeps them in step with the code.

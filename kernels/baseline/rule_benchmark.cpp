@@ -10,7 +10,7 @@ void run_bursts_for_timing(Engine& engine, const CompiledRule& rule,
                            const std::vector<double>& terms, std::size_t groups, u64 bursts,
                            u32 ticks) {
   Ensemble ensemble(rule, {{{{terms}}}, ticks, 0, 0, static_cast<u32>(groups), {}});
-  ensemble.wanted_bursts = bursts;
+  ensemble.want(static_cast<double>(bursts));
   fill_ensembles(engine, rule, std::array{&ensemble}, [](double /*steps*/) {});
 }
 

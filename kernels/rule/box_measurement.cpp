@@ -16,7 +16,7 @@ constexpr u32 bursts_of_scouts = 16;
 constexpr u32 fewest_ticks_of_scouts = 1U << 16;
 
 /// The burst's bias may be this share of a quantity's error.
-constexpr double share_of_bias = 1.0 / 3;
+constexpr double share_of_bias = 0.5;
 
 /// A round multiplies the bursts by at most this, so that little is lost if a test then fails.
 constexpr double largest_growth = 8;
@@ -59,6 +59,7 @@ Ensemble::Design BoxMeasurement::design(u32 role, u32 groups, bool with_mirror) 
 
 void BoxMeasurement::begin(Stage stage) {
   stage_ = stage;
+  has_forecast_ = false;
   witnesses_.reset();
   const u32 groups = groups_for(sampling_);
   if (stage == Stage::pilot) {
@@ -82,15 +83,22 @@ void BoxMeasurement::begin(Stage stage) {
 
 std::vector<Ensemble*> BoxMeasurement::hungry_ensembles() {
   std::vector<Ensemble*> all{&plain_, witnesses_ ? &*witnesses_ : nullptr};
-  for (Response& response : responses_)
-    all.push_back(stage_ == Stage::refine ? response.ensemble() : nullptr);
+  for (Response& response : responses_) {
+    for (Ensemble& pair : response.ensembles())
+      all.push_back(stage_ == Stage::refine ? &pair : nullptr);
+  }
   std::erase_if(all,
                 [](const Ensemble* one) { return one == nullptr || one->steps_wanted() == 0; });
+  return all;
+}
+
+std::vector<Ensemble*> BoxMeasurement::begin_round() {
+  std::vector<Ensemble*> hungry = hungry_ensembles();
   double steps = 0;
-  for (const Ensemble* ensemble : all) steps += ensemble->steps_wanted();
+  for (const Ensemble* ensemble : hungry) steps += ensemble->steps_wanted();
   steps_ += steps;
   steps_left_ = std::max(steps_left_, steps);
-  return all;
+  return hungry;
 }
 
 void BoxMeasurement::review() {
@@ -159,7 +167,7 @@ void BoxMeasurement::review_confirmation() {
   if (follows_plan_) return begin(Stage::refine);
   take_readings();
   if (const std::string obstacle = find_obstacle(); !obstacle.empty()) return lengthen(obstacle);
-  check_balance();
+  if (witnesses_) check_balance(*witnesses_);
   begin(has_scouted_ || ticks_ >= options_.longest_burst ? Stage::refine : Stage::scout);
 }
 
@@ -181,19 +189,20 @@ void BoxMeasurement::review_refinement() {
   take_readings();
   if (const std::string obstacle = follows_plan_ ? "" : find_obstacle(); !obstacle.empty())
     return lengthen(obstacle);
+  if (options_.is_balanced && !follows_plan_) check_balance(plain_);
   if (!plan_more_bursts()) finish("");
 }
 
 /// A drift that is left from the start is still falling, so its last change is allowed for.
-void BoxMeasurement::check_balance() const {
+void BoxMeasurement::check_balance(const Ensemble& ensemble) const {
   constexpr double errors_of_noise = 5;
-  for (std::size_t axis = 0; witnesses_ && axis < 3; ++axis) {
+  for (std::size_t axis = 0; axis < 3; ++axis) {
     Spread drift;
     Spread change;
-    for (u32 group = 0; question_.axes[axis] && group < witnesses_->design.groups; ++group) {
-      const double last = rates_of(*witnesses_, group, last_window).drift[axis];
+    for (u32 group = 0; question_.axes[axis] && group < ensemble.design.groups; ++group) {
+      const double last = rates_of(ensemble, group, last_window).drift[axis];
       drift.add(last);
-      change.add(last - rates_of(*witnesses_, group, last_window - 1).drift[axis]);
+      change.add(last - rates_of(ensemble, group, last_window - 1).drift[axis]);
     }
     const double negligible = share_of_bias * goal_of({{}, Quantity::Floor::velocity, axis}, 0);
     const double transient = std::max(0.0, std::abs(change.mean()) - 2 * change.error());
@@ -321,14 +330,12 @@ std::string BoxMeasurement::find_obstacle() const {
 bool BoxMeasurement::plan_more_bursts() {
   constexpr double margin = 1.25;  // as in `further_work`
   constexpr double largest_share_of_bias = 0.8;
-  std::vector<Ensemble*> ensembles{&plain_};
-  for (Response& response : responses_) ensembles.push_back(response.ensemble());
-  const auto work_of = [&](std::size_t i) {
-    return ensembles[i] != nullptr
-               ? static_cast<double>(ensembles[i]->bursts) * ensembles[i]->steps_per_round()
-               : 0;
-  };
-  std::vector<double> factors(ensembles.size(), 1);
+  std::vector bursts{static_cast<double>(plain_.bursts)};
+  std::vector work{bursts[0] * plain_.steps_per_round()};
+  for (const Response& response : responses_)
+    work.push_back(bursts.emplace_back(response.bursts()) * response.steps_per_burst());
+  std::vector<double> factors(work.size(), 1);
+  has_forecast_ = true;
   answer_.caveat.clear();
   for (std::size_t q = 0; q < readings_.size(); ++q) {
     const auto& [series, variances, rounding, burst_bias, magnification_bias, goal] = readings_[q];
@@ -348,10 +355,10 @@ bool BoxMeasurement::plan_more_bursts() {
     }
     if (std::accumulate(variances.begin(), variances.end(), 0.0) <= allowed) continue;
     double sum = 0;
-    for (std::size_t i = 0; i < ensembles.size(); ++i) sum += std::sqrt(variances[i] * work_of(i));
-    for (std::size_t i = 0; i < ensembles.size(); ++i) {
+    for (std::size_t i = 0; i < work.size(); ++i) sum += std::sqrt(variances[i] * work[i]);
+    for (std::size_t i = 0; i < work.size(); ++i) {
       if (variances[i] == 0) continue;
-      const double factor = margin * std::sqrt(variances[i] / work_of(i)) * sum / allowed;
+      const double factor = margin * std::sqrt(variances[i] / work[i]) * sum / allowed;
       if (i == 0 && factor > factors[0]) {
         const Spread drift = spread_of(series[last_window]);
         would_gain_from_balance_ = question_.quantities[q].floor == Quantity::Floor::velocity &&
@@ -360,26 +367,19 @@ bool BoxMeasurement::plan_more_bursts() {
       factors[i] = std::max(factors[i], factor);
     }
   }
-  for (std::size_t i = 0; i < ensembles.size(); ++i) steps_left_ += (factors[i] - 1) * work_of(i);
-  would_gain_from_balance_ &= (factors[0] - 1) * work_of(0) > steps_left_ / 2;
+  for (std::size_t i = 0; i < work.size(); ++i) steps_left_ += (factors[i] - 1) * work[i];
+  would_gain_from_balance_ &= (factors[0] - 1) * work[0] > steps_left_ / 2;
   answer_.converged = steps_left_ == 0 && answer_.caveat.empty();
   if (steps_left_ == 0) return false;
 
   const double affordable = std::clamp((sampling_.max_steps - steps_) / steps_left_, 0.0, 1.0);
   steps_left_ *= affordable;
-  bool wants_more = false;
-  for (std::size_t i = 0; i < ensembles.size(); ++i) {
-    if (factors[i] == 1) continue;
-    Ensemble& ensemble = *ensembles[i];
-    const double more = static_cast<double>(ensemble.bursts) *
-                        std::min(affordable * (factors[i] - 1), largest_growth - 1);
-    // The bursts of an ensemble are numbered in 32 bits.
-    ensemble.wanted_bursts =
-        std::min<u64>(ensemble.bursts + static_cast<u64>(affordable < 1 ? more : std::ceil(more)),
-                      ~u32{0} / ensemble.design.groups);
-    wants_more |= ensemble.wanted_bursts > ensemble.bursts;
+  for (std::size_t i = 0; i < work.size(); ++i) {
+    const double wanted = bursts[i] * std::min(1 + affordable * (factors[i] - 1), largest_growth);
+    const double whole = affordable < 1 ? std::floor(wanted) : std::ceil(wanted);
+    i == 0 ? plain_.want(whole) : responses_[i - 1].want(whole);
   }
-  return wants_more;
+  return !hungry_ensembles().empty();
 }
 
 void BoxMeasurement::finish(const std::string& why_no_law) {

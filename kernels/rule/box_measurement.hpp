@@ -26,14 +26,17 @@ class BoxMeasurement {
 
   [[nodiscard]] bool is_done() const { return stage_ == Stage::done; }
 
-  /// Those that want more bursts.
-  [[nodiscard]] std::vector<Ensemble*> hungry_ensembles();
+  /// Gives the ensembles that want more bursts, and counts their steps.
+  [[nodiscard]] std::vector<Ensemble*> begin_round();
 
   /// Decides on the next round, once those have been filled.
   void review();
 
   /// The steps that the tolerance still seems to need, with those of the round that is wanted.
   [[nodiscard]] double steps_left() const { return steps_left_; }
+
+  /// Until it has measured all its quantities once, it knows only the next round.
+  [[nodiscard]] bool has_forecast() const { return has_forecast_; }
 
   /// Whether most of those go into a drift that is zero within its error.
   [[nodiscard]] bool would_gain_from_balance() const { return would_gain_from_balance_; }
@@ -54,6 +57,7 @@ class BoxMeasurement {
   };
 
   [[nodiscard]] Ensemble::Design design(u32 role, u32 groups, bool with_mirror) const;
+  [[nodiscard]] std::vector<Ensemble*> hungry_ensembles();
   void begin(Stage stage);
   void lengthen(const std::string& obstacle, u32 least_ticks = 0);
   void finish(const std::string& why_no_law);
@@ -63,7 +67,7 @@ class BoxMeasurement {
   void review_scouts();
   void review_refinement();
   void check_faults(const Ensemble& ensemble);
-  void check_balance() const;
+  void check_balance(const Ensemble& ensemble) const;
 
   /// The plain walkers' rates, with their mirror images' if they have them.
   [[nodiscard]] static Rates rates_of(const Ensemble& ensemble, u32 group, u32 window);
@@ -95,6 +99,7 @@ class BoxMeasurement {
   std::vector<Reading> readings_;
   double steps_ = 0;
   double steps_left_ = 0;
+  bool has_forecast_ = false;
   bool would_gain_from_balance_ = false;
   RuleAnswer answer_;
 };

@@ -41,9 +41,9 @@ FLUXWALK_INLINE Block<Real> normal(const Block<RealBits>& words, u32 mirror) {
   Block<Real> values;
   FLUXWALK_UNROLL
   for (u32 i = 0; i < 4; i += 2) {
-    const Real radius =
-        with_sign_of(square_root(-2 * Logarithm::of_normal(uniform_of(words[i])).natural()),
-                     from_bits(broadcast<RealBits>(mirror)));
+    const Real radius = with_sign_of(
+        ordinary_square_root(-2 * Logarithm::of_normal(uniform_of(words[i])).natural()),
+        from_bits(broadcast<RealBits>(mirror)));
     const Real turns = from_integer(words[i + 1]) * 0x1p-32F;
     values[i] = radius * cosine_of_turns(turns);
     values[i + 1] = radius * sine_of_turns(turns);

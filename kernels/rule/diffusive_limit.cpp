@@ -107,8 +107,10 @@ double remaining_bias(const WindowSeries& series, double rounding) {
     if (size_of(w) <= significant * changes[w].error() + rounding) continue;
     double decay = slowest_decay;
     if (w > 0) decay = std::fmin(decay, size_of(w) / size_of(w - 1));
-    if (w + 1 < changes.size())
-      decay = std::min(decay, (size_of(w + 1) + changes[w + 1].error()) / size_of(w));
+    if (w + 1 < changes.size()) {
+      const double onward = std::max(changes[w + 1].mean() / changes[w].mean(), 0.0);
+      decay = std::min(decay, onward + changes[w + 1].error() / size_of(w));
+    }
     double next = size_of(w);
     for (; w < changes.size(); ++w) next *= decay;
     return next / (1 - decay);
@@ -141,11 +143,10 @@ std::string describe_unsettled(const Ensemble& ensemble, std::size_t axis) {
 
 std::string obstacle_to_diffusion(const CompiledRule& rule, const Ensemble& ensemble,
                                   const AxisSet& axes) {
-  for (u32 axis = 0; axis < axes.size(); ++axis) {
-    if (std::string obstacle = obstacle_along(rule, ensemble, axis, axes[axis]); !obstacle.empty())
-      return obstacle;
-  }
-  return obstacle_of_variables(rule, ensemble, last_checkpoint - 1, ensemble);
+  std::string obstacle = obstacle_of_variables(rule, ensemble, last_checkpoint - 1, ensemble);
+  for (u32 axis = 0; obstacle.empty() && axis < axes.size(); ++axis)
+    obstacle = obstacle_along(rule, ensemble, axis, axes[axis]);
+  return obstacle;
 }
 
 std::string obstacle_at_long_times(const CompiledRule& rule, const Ensemble& ensemble,

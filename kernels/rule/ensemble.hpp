@@ -68,6 +68,12 @@ class Ensemble {
     return static_cast<double>(wanted_bursts - bursts) * steps_per_round();
   }
 
+  /// Asks for this many in each group, as far as their numbers fit in 32 bits.
+  void want(double count) {
+    wanted_bursts =
+        std::max(bursts, static_cast<u64>(std::min<double>(count, ~u32{0} / design.groups)));
+  }
+
   /// Adds what `CompiledRule::run` gives for one task.
   void add(std::size_t copy, u32 group, std::span<const double> sums);
 

@@ -1,5 +1,7 @@
 #include "kernels/rule/response.hpp"
 
+#include <numeric>
+
 namespace fluxwalk {
 namespace {
 
@@ -42,7 +44,7 @@ Response::Response(const CompiledRule& rule, const RuleQuestion& question,
 
 void Response::start(Setting setting) {
   setting_ = std::move(setting);
-  ensemble_.reset();
+  ensembles_.clear();
   Range sizes;  // of the terms, as multiples of their changes
   for (std::size_t i = 0; i < changes_.size(); ++i) {
     if (changes_[i] != 0) sizes.include(std::abs(setting_.terms[i] / changes_[i]));
@@ -57,7 +59,7 @@ void Response::start(Setting setting) {
                                      (has_grid ? 1 : 100 * setting_.spread / gradient_.length))};
   if (strength_ == 0) strength_ = std::max(0.2 * sizes.most, 1e-3 * allowed_strengths_.most);
   strength_ = std::clamp(strength_, allowed_strengths_.least, allowed_strengths_.most);
-  make_ensemble();
+  make_ensembles();
 }
 
 /// Both arguments are shares of the strength.
@@ -70,22 +72,68 @@ Ensemble::Copy Response::twin(double tilt, double shift) const {
   return {view};
 }
 
-void Response::make_ensemble() {
+void Response::make_ensembles() {
   Ensemble::Design design = setting_.design;
-  design.copies = {twin(1, 0), twin(-1, 0)};
+  ensembles_.clear();
+  shares_ = {};
   if (is_searching_) {
-    design.copies.push_back(twin(0, 0));
+    design.copies = {twin(1, 0), twin(-1, 0), twin(0, 0)};
     design.stream ^= 1;  // The search must not choose on the numbers that are then measured.
-  } else {
-    design.copies.insert(design.copies.end(), {twin(0, 1), twin(0, -1), twin(0.5, 0), twin(-0.5, 0),
-                                               twin(0, 0.5), twin(0, -0.5)});
+    // Twins that have parted show the change in the variance with an error of sqrt(3 / walkers).
+    const double error = gentle_change(setting_.tolerance) / 4;
+    ensembles_.emplace_back(rule_, design)
+        .want(std::ceil(3 / (error * error) / (design.groups * walkers_per_burst)));
+    return;
   }
-  ensemble_.emplace(rule_, design);
-  if (!is_searching_) return;
-  // Twins that have parted show the change in the variance with an error of sqrt(3 / walkers).
-  const double gentle = gentle_change(setting_.tolerance);
-  ensemble_->wanted_bursts =
-      static_cast<u64>(std::ceil(3 * 16 / (gentle * gentle) / (design.groups * walkers_per_burst)));
+  for (const double share : {1.0, 0.5}) {
+    design.copies = {twin(share, 0), twin(-share, 0)};
+    ensembles_.emplace_back(rule_, design);
+    design.copies = {twin(0, share), twin(0, -share)};
+    ensembles_.emplace_back(rule_, design);
+  }
+}
+
+/// Where the rule is smooth, the pairs' noises largely cancel, as long as all have the same bursts.
+/// Where twins part, they do not, and each pair's bursts then go as its noise.
+void Response::share_out_bursts() {
+  constexpr double cancelling = 0.7;  // of the variance that independent pairs would give
+  const std::size_t axis = gradient_.axis;
+  std::array<Spread, pairs> alone;
+  Spread together;
+  for (u32 group = 0; group < setting_.design.groups; ++group) {
+    const Parts full = parts(0, group, last_window);
+    const Parts half = parts(1, group, last_window);
+    const std::array terms{-full.by_tilt[axis], full.by_shift[axis], 4 * half.by_tilt[axis],
+                           -4 * half.by_shift[axis]};
+    for (std::size_t pair = 0; pair < pairs; ++pair) alone[pair].add(terms[pair]);
+    together.add(terms[0] + terms[1] + terms[2] + terms[3]);
+  }
+  double variance = 0;
+  double largest = 0;
+  for (const Spread& one : alone) {
+    variance += one.error() * one.error();
+    largest = std::max(largest, one.error());
+  }
+  const bool cancels = together.error() * together.error() <= cancelling * variance;
+  for (std::size_t pair = 0; pair < pairs; ++pair)
+    shares_[pair] = cancels ? 1 : alone[pair].error() / largest;
+}
+
+double Response::bursts() const {
+  u64 most = 0;
+  for (const Ensemble& pair : ensembles_) most = std::max(most, pair.bursts);
+  return static_cast<double>(most);
+}
+
+double Response::steps_per_burst() const {
+  return ensembles_.empty() ? 0
+                            : std::accumulate(shares_.begin(), shares_.end(), 0.0) *
+                                  ensembles_[0].steps_per_round();
+}
+
+void Response::want(double bursts) {
+  for (std::size_t pair = 0; pair < ensembles_.size(); ++pair)
+    ensembles_[pair].want(std::ceil(shares_[pair] * bursts));
 }
 
 void Response::change_strength(double factor) {
@@ -99,17 +147,20 @@ void Response::change_strength(double factor) {
   strength_ = std::clamp(factor * strength_, allowed_strengths_.least, allowed_strengths_.most);
   // What was too strong once is not tried again.
   if (factor < 1) allowed_strengths_.most = strength_;
-  make_ensemble();
+  make_ensembles();
 }
 
 bool Response::review() {
-  if (!ensemble_) return true;
+  if (ensembles_.empty()) return true;
   // The magnified gradient has carried a term out of some function's domain.
-  if (std::ranges::max(ensemble_->faults) > 0) {
+  if (std::ranges::any_of(ensembles_,
+                          [](const Ensemble& one) { return std::ranges::max(one.faults) > 0; })) {
     change_strength(0.25);
     return false;
   }
-  return is_searching_ ? review_search() : review_linearity();
+  if (is_searching_) return review_search();
+  if (bursts() == 1) share_out_bursts();
+  return review_linearity();
 }
 
 /// The even change in the variance goes as the square of the strength. The odd one, and the shift
@@ -117,7 +168,7 @@ bool Response::review() {
 double Response::disturbance() const {
   const double gentle = gentle_change(setting_.tolerance);
   const auto moments = [&](std::size_t copy) {
-    return ensemble_->moments(copy, all_groups, last_checkpoint);
+    return ensembles_[0].moments(copy, all_groups, last_checkpoint);
   };
   const Moments up = moments(0);
   const Moments down = moments(1);
@@ -141,7 +192,7 @@ bool Response::review_search() {
   const double seen = disturbance();
   if (seen <= right.most && (seen >= right.least || strength_ >= allowed_strengths_.most)) {
     is_searching_ = false;
-    make_ensemble();
+    make_ensembles();
   } else {
     change_strength(std::clamp(right.at(0.5) / seen, 1 / largest_factor, largest_factor));
   }
@@ -150,7 +201,7 @@ bool Response::review_search() {
 
 Response::Parts Response::parts(u32 level, u32 group, u32 window) const {
   const auto rates = [&](std::size_t copy) {
-    return ensemble_->rates(std::size_t{4} * level + copy, group, window);
+    return ensembles_[std::size_t{2} * level + copy / 2].rates(copy % 2, group, window);
   };
   const std::array twins{rates(0), rates(1), rates(2), rates(3)};
   const double apart = 2 * strength_ / (level + 1);
@@ -185,7 +236,7 @@ bool Response::review_linearity() {
   constexpr double errors_of_noise = 3;
   constexpr double negligible = 1e-3;  // of B, at a strength of 1
   std::array<std::array<Spread, 2>, 3> differences;
-  for (u32 group = 0; group < ensemble_->design.groups; ++group) {
+  for (u32 group = 0; group < ensembles_[0].design.groups; ++group) {
     const Parts full = parts(0, group, last_window);
     const Parts half = parts(1, group, last_window);
     for (std::size_t axis = 0; axis < 3; ++axis) {
@@ -195,7 +246,7 @@ bool Response::review_linearity() {
   }
   const Parts half = parts(1, all_groups, last_window);
   const double scale =
-      setting_.spread * setting_.spread / (2 * ensemble_->time_at(last_checkpoint) * strength_);
+      setting_.spread * setting_.spread / (2 * ensembles_[0].time_at(last_checkpoint) * strength_);
   for (std::size_t axis = 0; axis < 3; ++axis) {
     const double size = std::max(std::abs(half.by_tilt[axis]), std::abs(half.by_shift[axis]));
     biases_[axis] = rounding_of_response * scale;

@@ -20,23 +20,28 @@ class Response {
     double tolerance;
   };
 
-  /// A `strength` of 0 is searched for, up to `strongest`.
+  /// A `strength` of 0 is searched for.
   Response(const CompiledRule& rule, const RuleQuestion& question, const ControlGradient& gradient,
            double strength);
 
   /// Begins again, with the strength that it has found so far.
   void start(Setting setting);
 
-  /// Looks at what its ensemble has measured. If the strength is not right, it starts afresh with
+  /// Looks at what its ensembles have measured. If the strength is not right, it starts afresh with
   /// another, and returns false.
   bool review();
 
-  /// Null if the gradient changes nothing that the walkers read, or if they do not spread.
-  [[nodiscard]] Ensemble* ensemble() { return ensemble_ ? &*ensemble_ : nullptr; }
-  [[nodiscard]] const Ensemble* ensemble() const { return ensemble_ ? &*ensemble_ : nullptr; }
+  /// Each is a pair of twins. There are none if the gradient changes nothing that the walkers read,
+  /// or if they do not spread.
+  [[nodiscard]] std::vector<Ensemble>& ensembles() { return ensembles_; }
   [[nodiscard]] bool is_measuring() const {
-    return ensemble_ && !is_searching_ && ensemble_->bursts > 0;
+    return ensembles_.size() == pairs && ensembles_[0].bursts > 0;
   }
+
+  /// Of the noisiest pair. The others get shares of them.
+  [[nodiscard]] double bursts() const;
+  [[nodiscard]] double steps_per_burst() const;
+  void want(double bursts);
 
   /// Along each axis.
   struct Sample {
@@ -58,6 +63,9 @@ class Response {
   [[nodiscard]] const std::string& failure() const { return failure_; }
 
  private:
+  /// The tilted and the shifted twins at the full strength, and then both at half of it.
+  static constexpr std::size_t pairs = 4;
+
   /// The two parts of the response at the full strength (level 0) or at half of it (level 1).
   struct Parts {
     AxisValues by_tilt;
@@ -67,7 +75,8 @@ class Response {
   [[nodiscard]] Parts parts(u32 level, u32 group, u32 window) const;
 
   [[nodiscard]] Ensemble::Copy twin(double tilt, double shift) const;
-  void make_ensemble();
+  void make_ensembles();
+  void share_out_bursts();
   void change_strength(double factor);
 
   /// How strongly the tilt disturbs the walkers, where 1 is as much as it should.
@@ -80,7 +89,8 @@ class Response {
   const ControlGradient& gradient_;
   std::vector<double> changes_;  ///< by term
   Setting setting_{};
-  std::optional<Ensemble> ensemble_;
+  std::vector<Ensemble> ensembles_;
+  std::array<double, pairs> shares_{};
   double strength_;
   Range allowed_strengths_;
   bool is_searching_;

@@ -20,10 +20,20 @@ class Forecast {
   Forecast& operator=(const Forecast&) = delete;
   ~Forecast() { engine_.seconds_left = 0; }
 
-  /// Before a round: what this batch still needs, and how many like it follow.
-  void expect(double steps_left, double later_batches, bool would_gain_from_balance) {
-    steps_left_ = steps_left + later_batches * (batch_steps_ + steps_left);
-    would_gain_from_balance_ = would_gain_from_balance;
+  /// Before a round of these boxes, after which so many batches like theirs follow. A box that has
+  /// no forecast yet is taken to need what the others do.
+  void expect(std::span<BoxMeasurement* const> boxes, double later_batches) {
+    double all = 0;
+    double for_drift = 0;
+    Spread known;
+    for (const BoxMeasurement* box : boxes) {
+      all += box->steps_left();
+      if (box->would_gain_from_balance()) for_drift += box->steps_left();
+      if (box->has_forecast()) known.add(box->steps_left());
+    }
+    would_gain_from_balance_ = for_drift > all / 2;
+    all += known.mean() * (static_cast<double>(boxes.size()) - known.count());
+    steps_left_ = all + later_batches * (batch_steps_ + all);
   }
 
   void next_batch() { batch_steps_ = 0; }
@@ -104,16 +114,13 @@ std::vector<RuleAnswer> measure_rule(Engine& engine, const CompiledRule& rule,
     for (;;) {
       std::vector<BoxMeasurement*> active;
       std::vector<Ensemble*> hungry;
-      std::array<double, 2>
-          steps_left{};  // of the boxes that would not gain from a balance, and of the rest
       for (BoxMeasurement& box : boxes) {
         if (box.is_done()) continue;
         active.push_back(&box);
-        std::ranges::copy(box.hungry_ensembles(), std::back_inserter(hungry));
-        steps_left[box.would_gain_from_balance() ? 1 : 0] += box.steps_left();
+        std::ranges::copy(box.begin_round(), std::back_inserter(hungry));
       }
       if (active.empty() || (stops_without_law && std::ranges::any_of(boxes, has_no_law))) break;
-      forecast.expect(steps_left[0] + steps_left[1], later, steps_left[1] > steps_left[0]);
+      forecast.expect(active, later);
       fill_ensembles(engine, rule, hungry, [&](double steps) { forecast.count(steps); });
       engine.pool().run(active.size(),
                         [&](std::size_t box, std::size_t /*thread*/) { active[box]->review(); });

@@ -8,7 +8,7 @@
 //
 // where the u_k are the rule's controls, A0 is the drift where nothing varies, and the response is
 // R_abk = dA_a/d(du_k/dx_b) - dB_ab/du_k. A box measures B, A0 and R at one value of the controls.
-// docs/rules.md derives the estimators.
+// docs/method-rules.md derives the estimators.
 
 #include "kernels/rule/diffusive_limit.hpp"
 

@@ -72,10 +72,11 @@ FLUXWALK_INLINE Real wrap(Real place, Real period, Real inverse) {
 
 // Circular functions. Angles are reduced in whole turns, which is exact.
 
-/// sin(2 pi turns), for up to a quarter turn, by its Taylor series.
+/// sin(2 pi turns), for up to a quarter turn. The polynomial is Chebyshev's interpolant, with last
+/// digits that make the peak exactly 1. It is within 1.4e-7.
 FLUXWALK_INLINE Real sine_of_quarter(Real turns) {
-  return turns * polynomial(turns * turns, 6.28318531F, -41.3417022F, 81.6052493F, -76.7058598F,
-                            42.0586939F, -15.0946426F);
+  return turns * polynomial(turns * turns, 6.28318548F, -41.3416824F, 81.6024551F, -76.5811691F,
+                            39.7598267F);
 }
 
 /// These two take up to half a turn either way.

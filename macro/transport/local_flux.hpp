@@ -40,7 +40,7 @@ FLUXWALK_INLINE LocalStretch read_local_law(const LocalLawView& law, std::size_t
   const double factor = read.value[Local::diffusivity] <= 0 ? 0
                         : correction != nullptr             ? (*correction)[Local::diffusivity]
                                                             : 1;
-  const double diffusivity = factor * read.value[Local::diffusivity];
+  const double diffusivity = factor * std::abs(read.value[Local::diffusivity]);
   if (correction != nullptr) read.value.add(1, *correction);
 
   LocalStretch all{{diffusivity / distance}, {0}, diffusivity, 0};

@@ -3,13 +3,23 @@
 import sys
 from pathlib import Path
 
+import h5py
 import matplotlib
+from matplotlib.figure import Figure
 
 from fluxwalk_plot.data import InputError, open_run, open_sweep
+from fluxwalk_plot.flux import SUFFIXES, draw_flux, open_flux
 from fluxwalk_plot.run import draw_run
 from fluxwalk_plot.sweep import draw_sweep
 
 FORMATS = (".png", ".svg", ".pdf")
+
+
+def draw(result: Path) -> Figure:
+    if result.suffix.lower() in SUFFIXES and not result.is_dir() and not h5py.is_hdf5(result):
+        return draw_flux(open_flux(result))
+    sweep = open_sweep(result)
+    return draw_run(open_run(result)) if sweep is None else draw_sweep(sweep)
 
 
 def plot(result: Path, figure: Path) -> None:
@@ -23,8 +33,7 @@ def plot(result: Path, figure: Path) -> None:
     with matplotlib.rc_context(
         {"text.parse_math": False, "svg.fonttype": "none", "axes.formatter.limits": (-3, 5)}
     ):
-        sweep = open_sweep(result)
-        drawing = draw_run(open_run(result)) if sweep is None else draw_sweep(sweep)
+        drawing = draw(result)
         drawing.suptitle(result.absolute().name)
         drawing.savefig(figure, dpi=130)
 

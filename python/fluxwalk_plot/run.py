@@ -105,6 +105,10 @@ def draw_series(
     axes.legend(fontsize="small")
 
 
+def name_of_region(region: int) -> str:
+    return "walkers" if region == 0 else f"region.{region - 1}"
+
+
 def draw_diffusivity(closure: xr.Dataset, species: str, highest: float, axes: Axes) -> None:
     """`closure` has one species' rows, under the names that they would have alone."""
     by_region = closure["concentration"].groupby(closure["region"]).max()
@@ -113,7 +117,7 @@ def draw_diffusivity(closure: xr.Dataset, species: str, highest: float, axes: Ax
         closure = closure.isel(row=slice(below + 1))
     concentration = closure["concentration"]
     regions = closure["region"].values
-    names = ["walkers" if region == 0 else f"region.{region - 1}" for region in regions]
+    names = [name_of_region(region) for region in regions]
     values, errors = closure["diffusivity"].values, closure["diffusivity_error"].values
     if curves.size == 0:
         along = [
@@ -143,6 +147,25 @@ def draw_diffusivity(closure: xr.Dataset, species: str, highest: float, axes: Ax
     else:
         axes.set_ylim(0, 1.1 * (values + errors).max() or None)
     axes.set_title("measured diffusivity" + (f" of {species}" if species else ""))
+
+
+def draw_local_law(closure: xr.Dataset, prefix: str, name: str, axes: Axes) -> None:
+    """One coefficient of a rule at the nodes of its table, against the first control."""
+    control = closure[f"{prefix}control_1"].values
+    regions, along = closure[f"{prefix}region"].values, closure[f"{prefix}axis"].values
+    values, errors = closure[prefix + name].values, closure[f"{prefix}{name}_error"].values
+    style = "." if f"{prefix}control_2" in closure else ".-"
+    lines = sorted(
+        set(zip(regions[np.isfinite(control)], along[np.isfinite(control)], strict=True))
+    )
+    for region, axis in lines:
+        rows = (regions == region) & (along == axis)
+        legend = f"{name_of_region(region)}, {'xyz'[axis]}"
+        axes.errorbar(control[rows], values[rows], errors[rows], fmt=style, capsize=2, label=legend)
+    if len(lines) > 1:
+        axes.legend(fontsize="small")
+    axes.set(xlabel="control 1 of the rule", ylabel=label(closure[prefix + name], name))
+    axes.set_title(f"measured {name.removesuffix('_1')}" + (f" of {prefix[:-1]}" if prefix else ""))
 
 
 def field_drawings(fields: xr.Dataset, prefix: str) -> list[Drawing]:
@@ -185,6 +208,13 @@ def closure_drawings(run: Run) -> list[Drawing]:
     drawings: list[Drawing] = []
     for prefix in prefixes(run.fields):
         if run.closure is None or f"{prefix}row" not in run.closure.dims:
+            continue
+        if f"{prefix}control_1" in run.closure:
+            drawings += [
+                partial(draw_local_law, run.closure, prefix, name)
+                for name in ("diffusivity", "velocity", "response_1")
+                if np.nan_to_num(run.closure[prefix + name].values).any()
+            ]
             continue
         names = ("region", "axis", "concentration", "diffusivity", "diffusivity_error")
         rows = run.closure[[prefix + name for name in names]]

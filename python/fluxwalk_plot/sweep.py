@@ -30,6 +30,10 @@ def quantities(table: xr.Dataset) -> list[str]:
     return names[: max(MOST_PANELS - len(levels), 3)] + levels
 
 
+def key_with_most_values(table: xr.Dataset, keys: list[str]) -> str:
+    return max(reversed(keys), key=lambda one: len(set(table[one].values)))
+
+
 def draw_quantity(table: xr.Dataset, key: str, others: list[str], name: str, axes: Axes) -> None:
     lines: dict[str, list[int]] = {}
     for row in range(table.sizes["point"]):
@@ -57,7 +61,7 @@ def draw_sweep(table: xr.Dataset) -> Figure:
     if complete.sizes["point"] == 0:
         raise InputError("no point of the sweep is complete; sweep.csv has the messages")
     keys = table.attrs["swept"].split("\n")
-    key = max(reversed(keys), key=lambda one: len(set(table[one].values)))
+    key = key_with_most_values(table, keys)
     names = quantities(complete)
     figure, all_axes = panels(len(names))
     for name, axes in zip(names, all_axes, strict=True):

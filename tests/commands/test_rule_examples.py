@@ -71,7 +71,8 @@ def test_rule_swimmers(fw, coupling):
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("coupling", [(), ("sampling.coupling=tabulated",)])
 def test_rule_chemotaxis(fw, coupling):
-    assert (BACTERIA_DIFFUSIVITY, 0.02 * BACTERIA_RESPONSE) == approx((3.8e-4, 5.517e-5), rel=1e-4)
+    assert approx(BACTERIA_DIFFUSIVITY) == 3.8e-4
+    assert approx(0.02 * BACTERIA_RESPONSE, rel=1e-4) == 5.517e-5
     result = fw.example("rule-chemotaxis", *coupling)
     profile = np.exp(0.14519 * result["x"])
     assert result["concentration"][0] == approx(profile / profile.mean(), rel=0.04)

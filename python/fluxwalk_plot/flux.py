@@ -1,0 +1,71 @@
+"""The figure of `fluxwalk flux`, from its CSV or JSON: each measured column against what varies."""
+
+import csv
+import json
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+from matplotlib.figure import Figure
+
+from fluxwalk_plot.canvas import panels
+from fluxwalk_plot.data import InputError
+from fluxwalk_plot.sweep import draw_quantity, key_with_most_values
+
+SUFFIXES = (".csv", ".json")
+
+
+def column(texts: list[str]) -> xr.Variable:
+    """Of numbers if all are, and then an empty cell is not a number."""
+    try:
+        return xr.Variable("point", [float(text or "nan") for text in texts])
+    except ValueError:
+        return xr.Variable("point", texts)
+
+
+def open_flux(path: Path) -> xr.Dataset:
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            is_json = path.suffix.lower() == ".json"
+            rows = json.load(file)["results"] if is_json else list(csv.DictReader(file))
+        table = xr.Dataset(
+            {
+                name: column(["" if row[name] is None else str(row[name]) for row in rows])
+                for name in rows[0]
+            }
+        )
+        table["converged"] = table["converged"].str.lower() == "true"
+        if not {"concentration", "flux_error"} <= set(table):
+            raise KeyError("flux_error")
+    except FileNotFoundError:
+        raise InputError(f"there is no file {path}") from None
+    except (ValueError, LookupError, TypeError, AttributeError, csv.Error):
+        raise InputError(f"{path} is not the output of fluxwalk flux --csv or --json") from None
+    return table
+
+
+def draw_flux(table: xr.Dataset) -> Figure:
+    converged = table.isel(point=np.flatnonzero(table["converged"].values))
+    if converged.sizes["point"] == 0:
+        raise InputError("no row has converged, so there is nothing to draw")
+    columns = [str(name) for name in table]
+    asked = columns[: columns.index("concentration") + 1]
+    key = key_with_most_values(table, asked)
+    others = [name for name in asked if name != key and len(set(table[name].values)) > 1]
+    diagonal = f"diffusivity_{table['axis'].values[0]}"
+    names = [
+        name
+        for name in columns
+        if f"{name}_error" in table
+        and name != diagonal
+        and (name == "diffusivity" or np.nan_to_num(converged[name].values).any())
+    ]
+    figure, all_axes = panels(len(names))
+    for name, axes in zip(names, all_axes, strict=True):
+        draw_quantity(converged, key, others, name, axes)
+    left_out = table.sizes["point"] - converged.sizes["point"]
+    figure.supxlabel(
+        "± one standard error" + (f"; not converged and not shown: {left_out}" if left_out else ""),
+        fontsize="medium",
+    )
+    return figure
