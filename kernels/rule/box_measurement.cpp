@@ -260,6 +260,9 @@ double BoxMeasurement::goal_of(const Quantity& quantity, double value) const {
     floor = own > 0 ? own / length : 0;
   } else if (quantity.floor == Quantity::Floor::response) {
     floor = std::max(own, std::abs(centre_[quantity.axis]) / rule_.rule.tick * length);
+  } else if (quantity.floor == Quantity::Floor::induced) {
+    floor = std::max(own > 0 ? own / (spreads_without_grid * length) : 0,
+                     std::abs(centre_[quantity.axis]) / rule_.rule.tick);
   }
   return sampling_.tolerance * std::max(std::abs(value), floor);
 }

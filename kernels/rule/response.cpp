@@ -50,13 +50,14 @@ void Response::start(Setting setting) {
     if (changes_[i] != 0) sizes.include(std::abs(setting_.terms[i] / changes_[i]));
   }
   if (setting_.spread == 0 || sizes.most < 0) return;
-  // At the strongest, the fewest bursts reach the tolerance. Without a grid, it is as if that were
-  // a hundred spreads long.
+  // At the strongest, the fewest bursts reach the tolerance.
   const bool has_grid = question_.lengths[gradient_.axis] > 0 || gradient_.length == 0;
   const double weakest = least_resolved_change * std::sqrt(setting_.design.ticks) * sizes.least;
   allowed_strengths_ = {
-      weakest, std::max(weakest, 0.2 / setting_.tolerance *
-                                     (has_grid ? 1 : 100 * setting_.spread / gradient_.length))};
+      weakest,
+      std::max(weakest,
+               0.2 / setting_.tolerance *
+                   (has_grid ? 1 : spreads_without_grid * setting_.spread / gradient_.length))};
   if (strength_ == 0) strength_ = std::max(0.2 * sizes.most, 1e-3 * allowed_strengths_.most);
   strength_ = std::clamp(strength_, allowed_strengths_.least, allowed_strengths_.most);
   make_ensembles();

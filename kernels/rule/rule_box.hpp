@@ -14,6 +14,10 @@
 
 namespace fluxwalk {
 
+/// Without a grid, the drift that gradients cause is measured as for one of so many spreads of a
+/// burst.
+inline constexpr double spreads_without_grid = 100;
+
 /// A change in the controls along one axis, to which the response is wanted.
 struct ControlGradient {
   std::size_t axis;
@@ -41,6 +45,7 @@ struct Quantity {
     diffusivity,  ///< the geometric mean of B along `axis` and along `other`
     velocity,     ///< B over the length
     response,     ///< B, or the drift times the length
+    induced,      ///< B over `spreads_without_grid` spreads, or the drift
     none          ///< It is measured as well as the others' work allows.
   };
   std::vector<Coefficient> parts;

@@ -2,20 +2,10 @@
 // The flux through a face of the grid, from the flux law and what the closure has measured. A face
 // between two cells is two half cells in series, and a face on a side is one.
 
-#include "macro/closure/closure_view.hpp"
-#include "macro/resolution/average_view.hpp"
 #include "macro/transport/interface_law.hpp"
-#include "macro/transport/local_flux.hpp"
+#include "macro/transport/local_face.hpp"
 
 namespace fluxwalk {
-
-/// From a cell's centre to one of its faces.
-struct HalfCell {
-  u32 cell;
-  u32 axis;
-  u32 index;  ///< of the cell along that axis
-  u32 end;    ///< 0 for the low face, and 1 for the high one
-};
 
 /// What the faces of a species may have. A kernel that need not allow for more is much quicker.
 enum class FaceKind {
@@ -52,73 +42,8 @@ FLUXWALK_INLINE MeanDiffusivity average_over_half(const AverageView::Cell& point
   return {mean, sum.by_low * mean / sum.value, sum.by_high * mean / sum.value};
 }
 
-/// Gives all lanes the place of one point of a cell's average, or the cell's centre if it is null.
-template <u32 Width>
-FLUXWALK_INLINE void set_place(Interpreter<Width>& interpreter, const MeshView& mesh,
-                               const Coordinates& place, const double* position = nullptr) {
-  for (u32 axis = 0; axis < 3; ++axis) {
-    const bool given = position != nullptr && !std::isnan(position[axis]);
-    interpreter.set_all_lanes(variable::x + axis,
-                              given ? position[axis] : mesh.centre[axis][place[axis]]);
-  }
-}
-
-/// The same for the centre of the face that a half cell ends at.
-FLUXWALK_INLINE void set_place_on_face(Interpreter<1>& interpreter, const MeshView& mesh,
-                                       const HalfCell& half) {
-  set_place(interpreter, mesh, mesh.place_of(half.cell));
-  interpreter.set_all_lanes(variable::x + half.axis, mesh.face[half.axis][half.index + half.end]);
-}
-
-/// A fault's `field` is a material's number plus one of these, or else the last plus twice a side's
-/// number for its value, and one more for its transfer. Those before the velocity's depend on the
-/// concentrations.
-inline constexpr u32 fields_per_kind = 256;
-inline constexpr u32 first_diffusivity_field = 0;
-inline constexpr u32 first_control_field = fields_per_kind;
-inline constexpr u32 first_clustering_field = 2 * fields_per_kind;
-inline constexpr u32 first_knudsen_field = 3 * fields_per_kind;
-inline constexpr u32 first_velocity_field = 4 * fields_per_kind;
-inline constexpr u32 first_solubility_field = 5 * fields_per_kind;
-inline constexpr u32 first_side_field = 6 * fields_per_kind;
-
-/// What the formulas of one species may read of the solutions that a batch has.
-struct SolutionView {
-  std::size_t first_solution = 0;
-  u32 species = 1;
-  Rows<const double> concentration{};  ///< of all species
-  u32 series_count = 0;
-  Rows<const double> series{};          ///< those that the sides use
-  Rows<const double> series_margins{};  ///< how far each may be off
-};
-
-/// The base coefficients of one species.
-struct BaseCoefficients {
-  const ProgramView* programs;  ///< by material, for the diffusivity
-  const AverageView* averages;  ///< by material
-  double* values;               ///< of the diffusivity by cell, where it uses no species
-  /// If any is averaged, each half of each axis has a row of `values`, this far apart. Else it is
-  /// 0.
-  std::size_t pitch;
-  const double* turning_points;
-  /// By material. Their outputs are the velocity along each axis, and the solubility.
-  const ProgramView* face_programs;
-  double* velocities;  ///< by half of an axis, and then by cell; null unless some material's vary
-  /// By material. Their outputs are each control of a local law, and its derivative by c.
-  const ProgramView* control_programs;
-
-  [[nodiscard]] FLUXWALK_INLINE double& operator[](const HalfCell& half) const {
-    return values[(2 * half.axis + half.end) * pitch + half.cell];
-  }
-};
-
 template <FaceKind Kind>
-struct FaceLaw {
-  MeshView mesh;
-  ClosureView closure;
-  BaseCoefficients base;
-  SolutionView solutions;
-
+struct FaceLaw : FaceInputs {
   /// The coefficients of the flux law in a half cell.
   struct Stretch {
     MeanDiffusivity conductance;
@@ -181,10 +106,6 @@ struct FaceLaw {
             Kind == FaceKind::symmetric ? 0 : measured(closure.drift_factor, 1) * velocity(half)};
   }
 
-  [[nodiscard]] FLUXWALK_INLINE std::size_t table_row(std::size_t solution) const {
-    return solution == closure.guide ? closure.guide_table_row : solution;
-  }
-
   [[nodiscard]] FLUXWALK_INLINE FaceSites sites(u32 face) const {
     return closure.face_sites != nullptr ? closure.face_sites[face] : FaceSites{};
   }
@@ -192,105 +113,6 @@ struct FaceLaw {
   [[nodiscard]] FLUXWALK_INLINE bool has_local_law(u32 cell) const {
     return Kind == FaceKind::follows_concentration && closure.local_laws != nullptr &&
            closure.local_laws[closure.cell_material[cell]].size > 0;
-  }
-
-  /// Another species' concentration on the face of a half cell: on the line to the next cell's, or
-  /// on a side, on that from the cell before. `values` are that species'.
-  [[nodiscard]] FLUXWALK_INLINE double value_on_face(const double* values,
-                                                     const HalfCell& half) const {
-    constexpr double least_share = 1e-3;  // of the cell's value, so that a logarithm stays finite
-    const Stencil& stencil = mesh.stencil;
-    const u32 count = stencil.count[half.axis];
-    if (count == 1) return values[half.cell];
-    const bool is_side =
-        !stencil.periodic[half.axis] && half.index == (half.end == 1 ? count - 1 : 0);
-    const u32 index = (half.index + ((half.end == 1) != is_side ? 1 : count - 1)) % count;
-    const double other = values[half.cell + (index - half.index) * stencil.stride[half.axis]];
-    const double* nearness = mesh.per_half_width[half.axis];
-    const double share = nearness[index] / (nearness[index] + nearness[half.index]);
-    return std::max(values[half.cell] + (is_side ? -share : share) * (other - values[half.cell]),
-                    least_share * values[half.cell]);
-  }
-
-  /// At the centre of a half cell's cell, or on its face.
-  FLUXWALK_OUTLINE LocalPoint local_point(std::size_t solution, HalfCell half, bool on_face,
-                                          double concentration, Fault& fault) const {
-    const u32 number = closure.cell_material[half.cell];
-    LocalPoint point;
-    if (closure.local_laws[number].controls == 0) return point;
-    Interpreter<1> interpreter(base.control_programs[number]);
-    set_place(interpreter, mesh, mesh.place_of(half.cell));
-    if (on_face) {
-      const double face = mesh.face[half.axis][half.index + half.end];
-      interpreter.set_all_lanes(variable::x + half.axis,
-                                face + local_inset * (mesh.centre[half.axis][half.index] - face));
-    }
-    interpreter.set_all_lanes(variable::concentration, std::max(concentration, 0.0));
-    for (u32 one = 0; solutions.species > 1 && one < solutions.species; ++one) {
-      const double* values = solutions.concentration[solution - solutions.first_solution] +
-                             std::size_t{one} * mesh.cells();
-      interpreter.set_all_lanes(
-          variable::first_species + one,
-          std::max(on_face ? value_on_face(values, half) : values[half.cell], 0.0));
-    }
-    interpreter.run();
-    for (u32 k = 0; k < closure.local_laws[number].controls; ++k) {
-      const double value = fault.check(interpreter.output(2 * k)[0], {-infinity, infinity},
-                                       first_control_field + number, half.cell);
-      const double slope = interpreter.output(2 * k + 1)[0];
-      point.controls[k] = std::isfinite(value) ? value : 0;
-      point.slopes[k] = std::isfinite(slope) && concentration >= 0 ? slope : 0;
-    }
-    return point;
-  }
-
-  /// Through a material with a local law: from the centre of `near` to that of `far`, or through
-  /// one half cell if they are the same. The rest is as in `across_half`.
-  FLUXWALK_OUTLINE FaceFlux through_local_law(std::size_t solution, u32 face, HalfCell near,
-                                              HalfCell far, double low, double high,
-                                              bool holds_back, Fault& fault) const {
-    // A front in the walkers' own concentration may start as a step, and soon spreads.
-    constexpr double largest_at_a_front = 1;
-    const u32 number = closure.cell_material[near.cell];
-    const bool is_half = near.end == far.end;
-    const LocalPoint first = local_point(solution, near, is_half && near.end == 0, low, fault);
-    const LocalPoint second = local_point(solution, far, is_half && near.end == 1, high, fault);
-    const double distance = 1 / mesh.per_half_width[near.axis][near.index] +
-                            (is_half ? 0 : 1 / mesh.per_half_width[far.axis][far.index]);
-    const LocalCoefficients* correction = nullptr;
-    if (closure.local_sites != nullptr && solution != closure.guide) {
-      const FaceSites both = closure.local_sites[face];
-      correction = closure.local_corrections[solution] +
-                   (near.end == 0 && both.high != no_site ? both.high : both.low);
-    }
-    LocalStretch stretch =
-        read_local_law(closure.local_laws[number], table_row(solution), near.axis, first, second,
-                       distance, (low + high) / 2, correction);
-    if (solution == 0 && closure.guide != 0) {
-      bool reads_own = false;
-      for (const double slope : first.slopes) reads_own |= slope != 0;
-      for (const double slope : second.slopes) reads_own |= slope != 0;
-      fault.check(stretch.collective_diffusivity, {0, infinity}, first_clustering_field + number,
-                  near.cell);
-      fault.check(stretch.knudsen_number,
-                  {0, reads_own ? +largest_at_a_front : +largest_knudsen_number},
-                  first_knudsen_field + number, near.cell);
-    }
-    if (holds_back)
-      allow_for_wall_layer(stretch.conductance,
-                           near.end == 1 ? stretch.velocity.value : -stretch.velocity.value, 0);
-    return flux_through(stretch, low, high);
-  }
-
-  /// Scales a half cell's conductance if matter drifts `towards` a face that holds it back.
-  FLUXWALK_INLINE static void allow_for_wall_layer(MeanDiffusivity& conductance, double towards,
-                                                   double occupancy) {
-    if (!(towards > 0 && conductance.value > 0)) return;
-    const double peclet = 2 * towards / conductance.value;
-    const double factor = wall_layer_factor(peclet, occupancy);
-    const double slope = wall_layer_slope(peclet, factor);
-    conductance = {factor * conductance.value, slope * conductance.by_low,
-                   slope * conductance.by_high};
   }
 
   /// Through one material.
@@ -338,7 +160,7 @@ struct FaceLaw {
                                        double low, double high, bool holds_back,
                                        Fault& fault) const {
     if (has_local_law(half.cell))
-      return through_local_law(solution, face, half, half, low, high, holds_back, fault);
+      return through_local_law(*this, solution, face, half, half, low, high, holds_back, fault);
     Stretch only =
         stretch(solution, half, sites(face).low, diffusivity(solution, half, low, high, fault));
     const double towards = half.end == 1 ? only.velocity : -only.velocity;
@@ -364,7 +186,7 @@ struct FaceLaw {
                      has_local_law(near.cell) || has_local_law(far.cell)))
         return across_interface(solution, face, near, far, low, high, fault);
       if (has_local_law(near.cell))
-        return through_local_law(solution, face, near, far, low, high, false, fault);
+        return through_local_law(*this, solution, face, near, far, low, high, false, fault);
     }
     const MeanDiffusivity near_base = diffusivity(solution, near, low, high, fault);
     const MeanDiffusivity far_base = alike && !own.diffusivity_differs_by_cell
@@ -411,7 +233,8 @@ struct FaceLaw {
     const auto through_half = [&](const HalfCell& half, u32 site, double from, double to) {
       last[half.end] = {};
       if (has_local_law(half.cell))
-        return through_local_law(solution, face, half, half, from, to, false, last[half.end]);
+        return through_local_law(*this, solution, face, half, half, from, to, false,
+                                 last[half.end]);
       const Stretch only =
           stretch(solution, half, site, diffusivity(solution, half, from, to, last[half.end]));
       return finished(solution, face, through(solution, material(half.cell), only, from, to),

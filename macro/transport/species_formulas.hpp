@@ -19,7 +19,7 @@ class SpeciesFormulas {
 
   template <FaceKind Kind>
   [[nodiscard]] FaceLaw<Kind> law(const SolutionView& solutions) const {
-    return {system_.mesh.view(), closure_.view(), base(), solutions};
+    return {{system_.mesh.view(), closure_.view(), base(), solutions}};
   }
   [[nodiscard]] SideConditions sides(const SolutionView& solutions) const;
 

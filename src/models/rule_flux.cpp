@@ -33,6 +33,7 @@ RuleQuestion question_at(const CompiledRule& rule, const FluxQuestion& asked,
   for (std::size_t other = 0; other < 3; ++other)
     all.push_back({{{Kind::tensor, axis, other}}, Floor::diffusivity, axis, other});
   all.resize(change_of_drift_with_c + 1, {{}, Floor::none, axis});
+  all[induced_velocity].floor = Floor::induced;
 
   // The gradient of c is taken as c over a length that is left open.
   const auto add_gradient = [&](std::size_t along, u32 by) {
