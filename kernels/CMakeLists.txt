@@ -29,8 +29,11 @@ fluxwalk_sources(fluxwalk_kernels GROUP rule
   rule/box_measurement.cpp
   rule/compiled_rule.cpp
   rule/cuda_source.cpp
+  rule/dependence.cpp
   rule/diffusive_limit.cpp
   rule/ensemble.cpp
+  rule/magnification.cpp
+  rule/readings.cpp
   rule/response.cpp
   rule/rule.cpp
   rule/rule_box.cpp

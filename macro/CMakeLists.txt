@@ -7,6 +7,7 @@ fluxwalk_sources(fluxwalk_macro GROUP closure
   closure/local_closure.cpp
   closure/local_material.cpp
   closure/local_table.cpp
+  closure/local_validity.cpp
   closure/measured_closure.cpp
   mesh/grid.cpp
   mesh/mesh.cpp

@@ -26,8 +26,7 @@ std::vector<Benchmark> benchmark_rule(Engine& engine, double seconds) {
                  {}, {}));
   rule.prepare_gpus(engine);
   const double compile_seconds = compiling.seconds();
-  std::vector<double> terms;
-  for (const SlowInputs::Term& term : rule.inputs.terms()) terms.push_back(term.value({}));
+  const std::vector<double> terms = rule.inputs.terms_at({});
   const double rate = counted_rate(engine, seconds, 1, [&](double size) {
     run_bursts_for_timing(engine, rule, terms, 64, static_cast<u64>(size), ticks_in_burst);
   });

@@ -212,6 +212,8 @@ class Parser {
     const char sign = text_[at_];
     if (sign == '=' && text_[at_ + 1] != '=')
       throw InputError("a single = is not a comparison; write ==");
+    if (sign == '%')
+      throw InputError("there is no %; the remainder of a over b is a - b*floor(a/b)");
     if (sign == ',') throw InputError("a comma is not a decimal sign; write 1.5, not 1,5");
     if (static_cast<unsigned char>(sign) >= 0x7f || sign == '\0' || sign == '"') {
       std::string character(1, sign);
@@ -332,6 +334,46 @@ class Resolver {
 bool is_name(const std::string& text) {
   return !text.empty() && !is_digit(text[0]) &&
          std::all_of(text.begin(), text.end(), is_name_letter);
+}
+
+std::string to_text(const Formula& formula, std::span<const std::string> variables) {
+  using enum Operation;
+  constexpr std::size_t longest = 120;
+  static const std::map<Operation, std::string> signs{
+      {add, " + "},  {subtract, " - "},       {multiply, "*"}, {divide, "/"},  {power, "^"},
+      {less, " < "}, {less_or_equal, " <= "}, {equal, " == "}, {both, " && "}, {either, " || "}};
+  const std::vector<FormulaNode>& nodes = formula.nodes();
+  std::vector<std::string> texts;
+  const auto bracketed = [&](u32 node) {
+    const Operation inner = nodes[node].operation;
+    return signs.contains(inner) || inner == select || inner == negate
+               ? fmt::format("({})", texts[node])
+               : texts[node];
+  };
+  for (const auto& [operation, operands, value, table] : nodes) {
+    const auto [a, b, c] = operands;
+    std::string text;
+    if (operand_count(operation) == 0) {
+      text = table                   ? table->name()
+             : operation == constant ? fmt::format("{:g}", value)
+                                     : variables[a];
+    } else if (signs.contains(operation)) {
+      text = bracketed(a) + signs.at(operation) + bracketed(b);
+    } else if (operation == negate || operation == select) {
+      text = operation == negate
+                 ? fmt::format("-{}", bracketed(a))
+                 : fmt::format("{} ? {} : {}", bracketed(a), bracketed(b), bracketed(c));
+    } else if (operation == look_up) {
+      text = fmt::format("{}({})", texts[b], texts[a]);
+    } else {
+      const auto named = std::ranges::find(functions(), operation,
+                                           &std::pair<const std::string, Operation>::second);
+      text = fmt::format("{}({}{})", named->first, texts[a],
+                         operand_count(operation) > 1 ? fmt::format(", {}", texts[b]) : "");
+    }
+    texts.push_back(text.size() > longest ? text.substr(0, longest) + "..." : text);
+  }
+  return texts.back();
 }
 
 bool is_function(const std::string& name) { return functions().contains(name); }

@@ -54,6 +54,9 @@ Formula parse_in_scope(const std::string& text, const Definitions& definitions, 
 Formula parse_formula(const std::string& text, const Constants& constants,
                       const std::vector<std::string>& variables);
 
+/// For a message: numbers have six digits, and a long formula is cut short.
+std::string to_text(const Formula& formula, std::span<const std::string> variables);
+
 /// The names in a text, but for those of functions. Throws an `InputError` if it is no formula.
 std::set<std::string> names_in(const std::string& text);
 

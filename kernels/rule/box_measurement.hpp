@@ -4,14 +4,13 @@
 //
 //   pilot    a few walkers, in bursts that double until they seem to diffuse
 //   confirm  more walkers, which must agree, and which give the mean drift and the spread
-//   scout    a few walkers that are followed far longer, and must still agree
+//   scout    a few walkers that are followed far longer, and must still agree: scouts in one long
+//            burst, and veterans in many ordinary ones without a fresh start
 //   refine   the responses too, with more bursts until every quantity has its tolerance
 //
 // Whenever a test fails, the burst doubles, and all that was measured is thrown away.
 
-#include <deque>
-
-#include "kernels/rule/response.hpp"
+#include "kernels/rule/readings.hpp"
 
 namespace fluxwalk {
 
@@ -46,16 +45,6 @@ class BoxMeasurement {
  private:
   enum class Stage : u8 { pilot, confirm, scout, refine, done };
 
-  /// One quantity, as far as it has been measured.
-  struct Reading {
-    WindowSeries series;
-    std::vector<double> variances;  ///< of its mean, from the plain walkers and then each response
-    double rounding = 0;
-    double burst_bias = 0;
-    double magnification_bias = 0;
-    double goal = 0;  ///< for its error
-  };
-
   [[nodiscard]] Ensemble::Design design(u32 role, u32 groups, bool with_mirror) const;
   [[nodiscard]] std::vector<Ensemble*> hungry_ensembles();
   void begin(Stage stage);
@@ -67,18 +56,16 @@ class BoxMeasurement {
   void review_scouts();
   void review_refinement();
   void check_faults(const Ensemble& ensemble);
-  void check_balance(const Ensemble& ensemble) const;
 
-  /// The plain walkers' rates, with their mirror images' if they have them.
-  [[nodiscard]] static Rates rates_of(const Ensemble& ensemble, u32 group, u32 window);
-  [[nodiscard]] double length_along(std::size_t axis) const;
-  [[nodiscard]] double rounding_of_drift(std::size_t axis) const;
-  [[nodiscard]] double goal_of(const Quantity& quantity, double value) const;
-  void take_readings();
-  [[nodiscard]] std::string find_obstacle() const;
+  [[nodiscard]] Readings take_readings() const;
+  [[nodiscard]] std::string find_obstacle(const Readings& readings) const;
+  void send_out_scouts();
+
+  /// Returns whether the veterans have aged, and the burst has been lengthened for it.
+  bool lengthen_if_ageing(const Readings& readings);
 
   /// Asks for the bursts that the readings need, and returns whether there are any.
-  bool plan_more_bursts();
+  bool plan_more_bursts(const Readings& readings);
 
   const CompiledRule& rule_;
   const RuleOptions& options_;
@@ -92,11 +79,12 @@ class BoxMeasurement {
   u32 ticks_;
   AxisValues centre_{};
   bool has_centre_ = false;
-  bool has_scouted_ = false;
   Ensemble plain_;
-  std::optional<Ensemble> witnesses_;  ///< the scouts, or the mirrored pairs that test a balance
+  std::optional<Ensemble> mirrored_;  ///< pairs that test a balance
+  std::optional<Ensemble> scouts_;
+  std::optional<Ensemble> veterans_;
+  std::optional<Ensemble> recruits_;  ///< the veterans' twins, who start afresh in every burst
   std::deque<Response> responses_;
-  std::vector<Reading> readings_;
   double steps_ = 0;
   double steps_left_ = 0;
   bool has_forecast_ = false;

@@ -1,9 +1,12 @@
 #pragma once
 // The walk of a rule, for both back ends. `Walkers` is one GPU thread with generated code, or a
 // whole burst on a CPU with an interpreter. It has
-//   layout, outputs             those of its program
-//   start(burst), advance(block), mark()   which run the program's three sections
-//   for_each_warp(visit)        which gives `visit` a reader of registers and an adder of sums
+//   layout, outputs                   those of its program
+//   take_streams(burst)               which chooses the random numbers
+//   start(), advance(block), mark()   which run the program's three sections
+//   clear(register)                   which sets one to 0
+//   for_each_warp(visit)              which gives `visit` a reader of registers and an adder of
+//   sums
 
 #include "kernels/rule/burst.hpp"
 #include "kernels/rule/single_precision.hpp"
@@ -44,7 +47,8 @@ FLUXWALK_INLINE Block<Real> normal(const Block<RealBits>& words, u32 mirror) {
     const Real radius = with_sign_of(
         ordinary_square_root(-2 * Logarithm::of_normal(uniform_of(words[i])).natural()),
         from_bits(broadcast<RealBits>(mirror)));
-    const Real turns = from_integer(words[i + 1]) * 0x1p-32F;
+    // An odd multiple of 2^-24 turns is never on an axis, so no value is exactly 0.
+    const Real turns = from_integer((words[i + 1] & 0xfffffe00U) | 0x100U) * 0x1p-32F;
     values[i] = radius * cosine_of_turns(turns);
     values[i + 1] = radius * sine_of_turns(turns);
   }
@@ -54,11 +58,11 @@ FLUXWALK_INLINE Block<Real> normal(const Block<RealBits>& words, u32 mirror) {
 }  // namespace single
 
 template <class Walkers>
-FLUXWALK_INLINE void add_sums(Walkers& walkers, const BurstTask& task, u32 checkpoint) {
+FLUXWALK_INLINE void add_sums(Walkers& walkers, const BurstTask& task, u32 checkpoint,
+                              double ticks) {
   const SumLayout layout = walkers.layout;
   const OutputRegisters outputs = walkers.outputs;
   const u32 first = checkpoint * layout.per_checkpoint();
-  const double ticks = ticks_at(checkpoint, task.ticks);
   walkers.for_each_warp([&](auto read, auto add) FLUXWALK_INLINE_LAMBDA {
     const auto offset = [&](u32 axis) FLUXWALK_INLINE_LAMBDA {
       return read(outputs.displacement + 2 * axis) - read(outputs.displacement + 2 * axis + 1) -
@@ -85,15 +89,19 @@ FLUXWALK_INLINE void add_sums(Walkers& walkers, const BurstTask& task, u32 check
 template <class Walkers>
 FLUXWALK_INLINE void walk_bursts(Walkers& walkers, const BurstTask& task) {
   for (u32 burst = 0; burst < task.bursts; ++burst) {
-    walkers.start(task.first_burst + burst * task.burst_stride);
+    walkers.take_streams(task.number_of(burst));
+    if (burst == 0 || task.ages == 0) walkers.start();
+    FLUXWALK_UNROLL_ON_GPU
+    for (u32 i = 0; i < 2 * walkers.layout.axes; ++i)
+      walkers.clear(walkers.outputs.displacement + i);
     u32 block = 0;
     FLUXWALK_KEEP_LOOP
     for (u32 checkpoint = 0; checkpoint < checkpoints; ++checkpoint) {
-      const u32 end = ticks_at(checkpoint, task.ticks) / ticks_per_block;
+      const u32 end = task.blocks_at(burst, checkpoint);
       FLUXWALK_KEEP_LOOP
       for (; block < end; ++block) walkers.advance(block);
       walkers.mark();
-      add_sums(walkers, task, checkpoint);
+      add_sums(walkers, task, checkpoint, end * ticks_per_block);
     }
   }
 }

@@ -19,10 +19,9 @@ class BurstInterpreter {
         generator_(generator),
         workspace_(workspace) {}
 
-  FLUXWALK_INLINE void start(u32 burst) {
-    burst_ = burst;
-    run(program_.start, 0);
-  }
+  FLUXWALK_INLINE void take_streams(u32 burst) { burst_ = burst; }
+  FLUXWALK_INLINE void clear(u32 number) { workspace_.registers[number] = {}; }
+  FLUXWALK_INLINE void start() { run(program_.start, 0); }
   FLUXWALK_INLINE void advance(u32 block) {
     run(program_.advance, program_.draws_in_start + block * program_.draws_in_tick);
   }

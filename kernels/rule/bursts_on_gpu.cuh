@@ -18,8 +18,10 @@ struct ThreadWalker {
   u32 burst = 0;
   float registers[Program::registers] = {};
 
-  FLUXWALK_INLINE void start(u32 number) {
-    burst = number;
+  FLUXWALK_INLINE void take_streams(u32 number) { burst = number; }
+  FLUXWALK_INLINE void clear(u32 number) { registers[number] = 0; }
+
+  FLUXWALK_INLINE void start() {
     Program::start(registers, stream_of(generator, task, burst, threadIdx.x), 0, task.mirror,
                    tables);
   }

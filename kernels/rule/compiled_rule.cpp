@@ -59,8 +59,12 @@ std::vector<double> CompiledRule::run(Engine& engine, std::span<const BurstTask>
       });
     });
   }
-  for (const BurstTask& task : tasks)
-    engine.count_steps(u64{task.bursts} * task.ticks * walkers_per_burst);
+  u64 blocks = 0;
+  for (const BurstTask& task : tasks) {
+    for (u32 burst = 0; burst < task.bursts; ++burst)
+      blocks += task.blocks_at(burst, checkpoints - 1);
+  }
+  engine.count_steps(blocks * ticks_per_block * walkers_per_burst);
   return sums;
 }
 

@@ -9,7 +9,10 @@ namespace fluxwalk {
 class CompiledRule {
  public:
   explicit CompiledRule(Rule parsed)
-      : rule(std::move(parsed)), inputs(rule), program(rule, inputs) {}
+      : rule(std::move(parsed)),
+        dependence(rule),
+        inputs(rule, dependence),
+        program(rule, inputs) {}
   CompiledRule(const CompiledRule&) = delete;
   CompiledRule& operator=(const CompiledRule&) = delete;
   ~CompiledRule() = default;
@@ -24,6 +27,7 @@ class CompiledRule {
   bool prepare_gpus(Engine& engine) const;  // NOLINT(modernize-use-nodiscard)
 
   const Rule rule;
+  const Dependence dependence;
   const SlowInputs inputs;
   const RuleProgram program;
 };

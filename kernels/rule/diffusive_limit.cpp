@@ -19,8 +19,6 @@ constexpr double slowest_decay = 0.9;
 /// Beyond this excess kurtosis, a few walkers carry the variance, and its error is not reliable.
 constexpr double largest_excess = 0.5;
 
-char name_of(std::size_t axis) { return static_cast<char>('x' + axis); }
-
 /// Of a Gaussian's sample.
 double error_of_excess(const Ensemble& ensemble) { return std::sqrt(24 / ensemble.walkers()); }
 
@@ -66,7 +64,7 @@ std::string obstacle_along(const CompiledRule& rule, const Ensemble& ensemble, u
   return fmt::format(
       "the walkers are confined along {}, or have not yet crossed their barriers: after {} ticks "
       "they have spread over {:.3g}, {}",
-      name_of(axis), ensemble.design.ticks, std::sqrt(variance),
+      axis_letter(axis), ensemble.design.ticks, std::sqrt(variance),
       has_crossed ? "and hardly spread any more" : fmt::format("in a cell of {:g}", period));
 }
 
@@ -86,6 +84,21 @@ std::string obstacle_of_variables(const CompiledRule& rule, const Ensemble& shor
         rule.rule.variables[rule.program.watched_variables[mark]].name, shorter.design.ticks);
   }
   return "";
+}
+
+/// A walk on a lattice also comes back to its start, but at most half as often after four times as
+/// long.
+std::string obstacle_of_stuck_walkers(const CompiledRule& rule, const Ensemble& ensemble) {
+  constexpr double slowest_fall = 0.7;
+  const double share = ensemble.marked_share(rule.program.mark_of_unmoved(), last_checkpoint);
+  const double earlier = ensemble.marked_share(rule.program.mark_of_unmoved(), last_checkpoint - 2);
+  if (share == 1 ||
+      share <= slowest_fall * earlier + significant * std::sqrt(share / ensemble.walkers()))
+    return "";
+  return fmt::format(
+      "after {} ticks {:.2g}% of the walkers have not moved. If they start inside an obstacle, let "
+      "them walk out of it",
+      ensemble.design.ticks, 100 * share);
 }
 
 }  // namespace
@@ -124,19 +137,20 @@ std::string describe_unsettled(const Ensemble& ensemble, std::size_t axis) {
     return fmt::format(
         "the motion along {} stays ballistic: after {} ticks its variance still grows as the "
         "square of time",
-        name_of(axis), ticks);
+        axis_letter(axis), ticks);
   }
   if (!is_gaussian(ensemble, axis)) {
     return fmt::format(
         "the motion along {} has heavy tails, or the walkers differ for good: after {} ticks their "
         "displacements have an excess kurtosis of {:.2g}, where a Gaussian has 0",
-        name_of(axis), ticks, ensemble.moments(0, pooled, last_checkpoint).excess_kurtosis[axis]);
+        axis_letter(axis), ticks,
+        ensemble.moments(0, pooled, last_checkpoint).excess_kurtosis[axis]);
   }
   return fmt::format(
       "the motion along {} has not settled: after {} ticks its rates still change, and its "
       "variance "
       "grows as time to the power {:.2f}",
-      name_of(axis), ticks,
+      axis_letter(axis), ticks,
       std::log2(variance_at(ensemble, last_checkpoint, axis) / variance_at(ensemble, 1, axis)) /
           (last_checkpoint - 1));
 }
@@ -144,6 +158,7 @@ std::string describe_unsettled(const Ensemble& ensemble, std::size_t axis) {
 std::string obstacle_to_diffusion(const CompiledRule& rule, const Ensemble& ensemble,
                                   const AxisSet& axes) {
   std::string obstacle = obstacle_of_variables(rule, ensemble, last_checkpoint - 1, ensemble);
+  if (obstacle.empty()) obstacle = obstacle_of_stuck_walkers(rule, ensemble);
   for (u32 axis = 0; obstacle.empty() && axis < axes.size(); ++axis)
     obstacle = obstacle_along(rule, ensemble, axis, axes[axis]);
   return obstacle;
@@ -157,7 +172,8 @@ std::string obstacle_at_long_times(const CompiledRule& rule, const Ensemble& ens
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
     const double diffusivity = expected.tensor[axis][axis];
     const Moments first = scouts.moments(0, pooled, 0);
-    for (u32 checkpoint = 3; axes[axis] && checkpoint < checkpoints; ++checkpoint) {
+    // The last three checkpoints are far enough beyond the first to be as precise as a variance.
+    for (u32 checkpoint = checkpoints - 3; axes[axis] && checkpoint < checkpoints; ++checkpoint) {
       const Moments late = scouts.moments(0, pooled, checkpoint);
       const double time = scouts.time_at(checkpoint) - scouts.time_at(0);
       const double seen = (late.covariance[axis][axis] - first.covariance[axis][axis]) / (2 * time);
@@ -179,18 +195,22 @@ std::string obstacle_at_long_times(const CompiledRule& rule, const Ensemble& ens
 
 /// The variance is 2 D (t - lag) at long times, where the lag is the velocity's correlation time.
 /// Jumps that are rare have no lag, but an excess kurtosis of about three times their wait over t.
-Memory memory_of(const CompiledRule& rule, const Ensemble& ensemble, std::size_t axis) {
+Memory memory_of(const CompiledRule& rule, const Ensemble& ensemble, std::size_t axis,
+                 double least_time) {
+  constexpr double excess_of_one_wait = 3;
   const Rates rates = ensemble.rates(0, pooled, last_window);
   const double diffusivity = std::max(rates.tensor[axis][axis], 0.0);
+  // This is three standard errors of the diffusivity.
   const double relative_noise = 3 * std::sqrt(6 / ensemble.walkers());
-  double time = rule.rule.tick;
+  double time = std::max(rule.rule.tick, least_time);
   for (u32 checkpoint = 0; diffusivity > 0 && checkpoint < checkpoints; ++checkpoint) {
     const Moments moments = ensemble.moments(0, pooled, checkpoint);
     const double now = ensemble.time_at(checkpoint);
     const double lag = std::abs(moments.covariance[axis][axis] / (2 * diffusivity) - now);
     const double excess =
-        std::min(moments.excess_kurtosis[axis] - 2 * significant * error_of_excess(ensemble), 3.0);
-    time = std::max({time, lag - relative_noise * now, excess * now / 3});
+        std::min(moments.excess_kurtosis[axis] - 2 * significant * error_of_excess(ensemble),
+                 excess_of_one_wait);
+    time = std::max({time, lag - relative_noise * now, excess * now / excess_of_one_wait});
   }
   const double speed = std::abs(rates.drift[axis]);
   const double period =

@@ -40,6 +40,8 @@ struct Memory {
   double length = 0;
 };
 
-Memory memory_of(const CompiledRule& rule, const Ensemble& ensemble, std::size_t axis);
+/// `least_time` is a memory that only a gradient shows.
+Memory memory_of(const CompiledRule& rule, const Ensemble& ensemble, std::size_t axis,
+                 double least_time);
 
 }  // namespace fluxwalk

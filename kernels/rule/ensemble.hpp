@@ -8,7 +8,10 @@ namespace fluxwalk {
 
 using AxisValues = std::array<double, 3>;
 
-/// Of the walkers' displacements at one checkpoint, along the axes x, y and z.
+inline char axis_letter(std::size_t axis) { return static_cast<char>('x' + axis); }
+
+/// Of the walkers' displacements at one checkpoint, along the axes x, y and z. They are scaled from
+/// the mean time at which the bursts really reached it to the nominal one.
 struct Moments {
   AxisValues mean{};
   std::array<AxisValues, 3> covariance{};
@@ -40,6 +43,8 @@ class Ensemble {
     u32 stream;
     u32 groups;
     AxisValues centre;  ///< a guess at the drift in a tick, which keeps the sums' digits
+    /// If not 0, walkers go on through this many bursts before they start afresh.
+    u32 bursts_in_a_life = 0;
   };
 
   /// In place of a group's number.
@@ -49,6 +54,11 @@ class Ensemble {
 
   [[nodiscard]] Moments moments(std::size_t copy, u32 group, u32 checkpoint) const;
   [[nodiscard]] Rates rates(std::size_t copy, u32 group, u32 window) const;
+  /// Over all the copies, as for walkers and their mirror images.
+  [[nodiscard]] Rates mean_rates(u32 group, u32 window) const;
+
+  /// In ticks: the mean of the times at which the steps of a window begin.
+  [[nodiscard]] double middle_of(u32 group, u32 window) const;
 
   /// The share of the first copy's walkers that have one of the program's marks.
   [[nodiscard]] double marked_share(u32 mark, u32 checkpoint) const;
@@ -75,7 +85,10 @@ class Ensemble {
   }
 
   /// Adds what `CompiledRule::run` gives for one task.
-  void add(std::size_t copy, u32 group, std::span<const double> sums);
+  void add(std::size_t copy, u32 group, const BurstTask& task, std::span<const double> sums);
+
+  /// Throws a `RunError` that names the line if a value was not finite.
+  void throw_any_fault() const;
 
   Design design;
   u64 bursts = 0;  ///< in each group
@@ -86,9 +99,17 @@ class Ensemble {
  private:
   [[nodiscard]] double sum(std::size_t copy, u32 group, u32 checkpoint, u32 number) const;
 
+  /// Means over the bursts, of the ticks at a checkpoint and of their square.
+  struct Ticks {
+    double mean = 0;
+    double square = 0;
+  };
+  [[nodiscard]] Ticks ticks_of(u32 group, u32 checkpoint) const;
+
   const CompiledRule* rule_;
   SumLayout layout_;
   std::vector<double> sums_;  ///< by copy, then by group, and then as a task has them
+  std::vector<std::array<Ticks, checkpoints>> tick_sums_;  ///< by group
 };
 
 /// Runs the bursts that the ensembles want. `after_launch` hears how many steps each launch drew.

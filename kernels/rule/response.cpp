@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "kernels/rule/magnification.hpp"
+
 namespace fluxwalk {
 namespace {
 
@@ -17,9 +19,13 @@ constexpr double least_resolved_change = 0x1p-19;
 /// Rounding leaves this share of B in a response that is measured at a strength of 1.
 constexpr double rounding_of_response = 1e-6;
 
-/// The relative change in the variance that the tilt may cause. The response is then off by less
-/// than that, and after the extrapolation by less than a quarter of its square.
-double gentle_change(double tolerance) { return std::min(std::sqrt(tolerance), 0.2); }
+/// The search starts where a term changes by this share of itself, or for a term near 0, at this
+/// share of the strongest.
+constexpr double first_change = 0.2;
+constexpr double first_share_of_strongest = 1e-3;
+
+/// The strength falls by this factor if it is plainly too much.
+constexpr double retreat = 0.25;
 
 }  // namespace
 
@@ -29,8 +35,7 @@ Response::Response(const CompiledRule& rule, const RuleQuestion& question,
       question_(question),
       gradient_(gradient),
       strength_(strength),
-      is_searching_(strength == 0),
-      is_given_(strength > 0) {
+      is_searching_(strength == 0) {
   for (const SlowInputs::Term& term : rule.inputs.terms()) {
     double change = 0;
     for (std::size_t control = 0; control < term.slopes.size(); ++control) {
@@ -50,25 +55,45 @@ void Response::start(Setting setting) {
     if (changes_[i] != 0) sizes.include(std::abs(setting_.terms[i] / changes_[i]));
   }
   if (setting_.spread == 0 || sizes.most < 0) return;
-  // At the strongest, the fewest bursts reach the tolerance.
-  const bool has_grid = question_.lengths[gradient_.axis] > 0 || gradient_.length == 0;
   const double weakest = least_resolved_change * std::sqrt(setting_.design.ticks) * sizes.least;
-  allowed_strengths_ = {
-      weakest,
-      std::max(weakest,
-               0.2 / setting_.tolerance *
-                   (has_grid ? 1 : spreads_without_grid * setting_.spread / gradient_.length))};
-  if (strength_ == 0) strength_ = std::max(0.2 * sizes.most, 1e-3 * allowed_strengths_.most);
+  allowed_strengths_ = {weakest, std::max(weakest, strongest(sizes.most))};
+  if (strength_ == 0)
+    strength_ =
+        std::max(first_change * sizes.most, first_share_of_strongest * allowed_strengths_.most);
   strength_ = std::clamp(strength_, allowed_strengths_.least, allowed_strengths_.most);
   make_ensembles();
+}
+
+/// More strength than this would be of no use, since the fewest bursts then reach the tolerance.
+double Response::strongest(double term_size) const {
+  constexpr double error_at_unit_strength = 0.2;  // of B, with the fewest bursts
+  const double on_grid = error_at_unit_strength / setting_.tolerance;
+  if (question_.lengths[gradient_.axis] > 0) return on_grid;
+  // Without a grid, only the term's own size tells the scale of a change in time.
+  if (gradient_.is_in_time)
+    return on_grid * std::max(term_size, spreads_without_grid * reach() * rule_.rule.tick);
+  return on_grid *
+         (gradient_.length > 0 ? spreads_without_grid * setting_.spread / gradient_.length : 1);
+}
+
+double Response::steepness() const {
+  if (ensembles_.empty()) return infinity;
+  return strength_ / reach() / (gradient_.is_in_time ? rule_.rule.tick : 1);
+}
+
+/// Curvature in the value matters only over the long spread of a burst, and not to a real walker.
+double Response::steepest() const {
+  return gradient_.is_in_time || (has_seen_curvature_ && is_adaptive_) ? steepness() : infinity;
 }
 
 /// Both arguments are shares of the strength.
 Ensemble::Copy Response::twin(double tilt, double shift) const {
   BoxView view{setting_.terms, changes_, gradient_.axis, setting_.design.centre[gradient_.axis]};
+  if (gradient_.is_in_time) view = {setting_.terms, changes_, BoxView::no_axis, -1};
   for (std::size_t i = 0; i < changes_.size(); ++i) {
-    view.values[i] += shift * strength_ * shift_in_spreads * changes_[i];
-    view.slopes[i] *= tilt * strength_ / setting_.spread;
+    view.slopes[i] *= tilt * strength_ / reach();
+    view.values[i] += shift * strength_ * shift_in_spreads * changes_[i] -
+                      (gradient_.is_in_time ? view.slopes[i] * crossing() : 0);
   }
   return {view};
 }
@@ -78,12 +103,11 @@ void Response::make_ensembles() {
   ensembles_.clear();
   shares_ = {};
   if (is_searching_) {
-    design.copies = {twin(1, 0), twin(-1, 0), twin(0, 0)};
+    design.copies.clear();
+    for (const double tilt : trial_tilts) design.copies.push_back(twin(tilt, 0));
+    design.groups = groups_of_trial;
     design.stream ^= 1;  // The search must not choose on the numbers that are then measured.
-    // Twins that have parted show the change in the variance with an error of sqrt(3 / walkers).
-    const double error = gentle_change(setting_.tolerance) / 4;
-    ensembles_.emplace_back(rule_, design)
-        .want(std::ceil(3 / (error * error) / (design.groups * walkers_per_burst)));
+    ensembles_.emplace_back(rule_, design).want(bursts_of_trial(setting_.tolerance));
     return;
   }
   for (const double share : {1.0, 0.5}) {
@@ -138,12 +162,13 @@ void Response::want(double bursts) {
 }
 
 void Response::change_strength(double factor) {
-  if (factor < 1 && strength_ <= allowed_strengths_.least) {
+  const bool is_weakest = factor < 1 && strength_ <= allowed_strengths_.least;
+  if (++trials_ > most_trials || (is_weakest && has_seen_curvature_)) {
+    failure_ = "the drift is not proportional to the gradient that causes it, however weak that is";
+  } else if (is_weakest) {
     failure_ =
         "a change in what the rule reads that single precision can hold is already too large for a "
         "linear response; if a field has a large constant part, take that out";
-  } else if (++trials_ > most_trials) {
-    failure_ = "the drift is not proportional to the gradient that causes it, however weak that is";
   }
   strength_ = std::clamp(factor * strength_, allowed_strengths_.least, allowed_strengths_.most);
   // What was too strong once is not tried again.
@@ -156,42 +181,24 @@ bool Response::review() {
   // The magnified gradient has carried a term out of some function's domain.
   if (std::ranges::any_of(ensembles_,
                           [](const Ensemble& one) { return std::ranges::max(one.faults) > 0; })) {
-    change_strength(0.25);
+    change_strength(retreat);
     return false;
   }
   if (is_searching_) return review_search();
   if (bursts() == 1) share_out_bursts();
-  return review_linearity();
-}
-
-/// The even change in the variance goes as the square of the strength. The odd one, and the shift
-/// of the mean, go as the strength, and their squares tell the size of the next order.
-double Response::disturbance() const {
-  const double gentle = gentle_change(setting_.tolerance);
-  const auto moments = [&](std::size_t copy) {
-    return ensembles_[0].moments(copy, all_groups, last_checkpoint);
-  };
-  const Moments up = moments(0);
-  const Moments down = moments(1);
-  const Moments plain = moments(2);
-  double largest = 0;
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    const double variance = plain.covariance[axis][axis];
-    if (variance == 0 || !(question_.axes[axis] || axis == gradient_.axis)) continue;
-    const double even =
-        (up.covariance[axis][axis] + down.covariance[axis][axis]) / (2 * variance) - 1;
-    const double odd = (up.covariance[axis][axis] - down.covariance[axis][axis]) / (2 * variance);
-    const double shift = (up.mean[axis] - down.mean[axis]) / 2;
-    largest = std::max({largest, std::abs(even), odd * odd, shift * shift / (2 * variance)});
-  }
-  return std::sqrt(largest / gentle);
+  return gradient_.is_in_time || review_linearity();
 }
 
 bool Response::review_search() {
   constexpr Range right{0.6, 1.2};
   constexpr double largest_factor = 8;
-  const double seen = disturbance();
-  if (seen <= right.most && (seen >= right.least || strength_ >= allowed_strengths_.most)) {
+  AxisSet axes = question_.axes;
+  axes[gradient_.axis] = true;
+  const double seen = disturbance(ensembles_[0], axes, setting_.tolerance);
+  if (seen <= right.most && saturates(ensembles_[0], axes)) {
+    has_seen_curvature_ = true;
+    change_strength(retreat);
+  } else if (seen <= right.most && (seen >= right.least || strength_ >= allowed_strengths_.most)) {
     is_searching_ = false;
     make_ensembles();
   } else {
@@ -208,12 +215,23 @@ Response::Parts Response::parts(u32 level, u32 group, u32 window) const {
   const double apart = 2 * strength_ / (level + 1);
   Parts all{};
   for (std::size_t axis = 0; axis < 3; ++axis) {
-    all.by_tilt[axis] = (twins[0].drift[axis] - twins[1].drift[axis]) * setting_.spread / apart;
+    all.by_tilt[axis] = (twins[0].drift[axis] - twins[1].drift[axis]) * reach() / apart;
     all.by_shift[axis] =
         (twins[2].tensor[axis][gradient_.axis] - twins[3].tensor[axis][gradient_.axis]) /
         (apart * shift_in_spreads);
     all.drift_change[axis] =
         (twins[2].drift[axis] - twins[3].drift[axis]) / (apart * shift_in_spreads);
+    if (!gradient_.is_in_time) continue;
+    // A window in which the ramp is off the box's value shows that too, which is no response to its
+    // slope.
+    const double off = ensembles_[std::size_t{2} * level].middle_of(group, window) - crossing();
+    const auto change = [&](std::size_t first) {
+      return twins[first].tensor[axis][axis] - twins[first + 1].tensor[axis][axis];
+    };
+    all.by_tilt[axis] = (all.by_tilt[axis] - off * all.drift_change[axis]) * rule_.rule.tick;
+    all.tensor_lag[axis] =
+        (change(0) * reach() - off * change(2) / shift_in_spreads) / apart * rule_.rule.tick;
+    all.by_shift[axis] = 0;
   }
   return all;
 }
@@ -222,7 +240,9 @@ Response::Sample Response::sample(u32 group, u32 window) const {
   if (!is_measuring()) return {};
   const Parts full = parts(0, group, window);
   const Parts half = parts(1, group, window);
-  Sample extrapolated{.drift_change = full.drift_change};
+  Sample extrapolated{.tensor_lag = full.tensor_lag,
+                      .tensor_change = full.by_shift,
+                      .drift_change = full.drift_change};
   for (std::size_t axis = 0; axis < 3; ++axis) {
     extrapolated.response[axis] = (4 * (half.by_tilt[axis] - half.by_shift[axis]) -
                                    (full.by_tilt[axis] - full.by_shift[axis])) /
@@ -248,6 +268,9 @@ bool Response::review_linearity() {
   const Parts half = parts(1, all_groups, last_window);
   const double scale =
       setting_.spread * setting_.spread / (2 * ensembles_[0].time_at(last_checkpoint) * strength_);
+  constexpr double dominant = 5;
+  is_adaptive_ = std::abs(half.by_tilt[gradient_.axis]) >
+                 std::max(dominant * std::abs(half.by_shift[gradient_.axis]), negligible * scale);
   for (std::size_t axis = 0; axis < 3; ++axis) {
     const double size = std::max(std::abs(half.by_tilt[axis]), std::abs(half.by_shift[axis]));
     biases_[axis] = rounding_of_response * scale;
@@ -256,10 +279,10 @@ bool Response::review_linearity() {
           std::abs(difference.mean()) - errors_of_noise * difference.error();
       if (!question_.axes[axis] || beyond_noise <= 0) continue;
       const double curvature = 4 * beyond_noise / (3 * std::max(size, beyond_noise));
-      if (!is_given_ && curvature > gentle_change(setting_.tolerance) &&
-          beyond_noise > negligible * scale) {
+      if (curvature > gentle_change(setting_.tolerance) && beyond_noise > negligible * scale) {
         has_seen_curvature_ = true;
-        change_strength(curvature > 0.5 ? 0.25 : 0.5);
+        change_strength(curvature > 2 * gentle_change(setting_.tolerance) ? retreat
+                                                                          : std::sqrt(retreat));
         return false;
       }
       biases_[axis] += size * curvature * curvature / 4;

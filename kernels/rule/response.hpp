@@ -46,6 +46,8 @@ class Response {
   /// Along each axis.
   struct Sample {
     AxisValues response{};
+    AxisValues tensor_lag{};
+    AxisValues tensor_change{};
     AxisValues drift_change{};
   };
   [[nodiscard]] Sample sample(u32 group, u32 window) const;
@@ -54,10 +56,10 @@ class Response {
   [[nodiscard]] double bias(std::size_t axis) const { return biases_[axis]; }
 
   [[nodiscard]] double strength() const { return strength_; }
+  /// Of a gradient whose real length is known.
+  [[nodiscard]] double magnification() const { return gradient_.length * steepness(); }
   /// As in `RuleAnswer`.
-  [[nodiscard]] double steepest() const {
-    return has_seen_curvature_ ? strength_ / setting_.spread : infinity;
-  }
+  [[nodiscard]] double steepest() const;
 
   /// Why no strength serves; empty if one does.
   [[nodiscard]] const std::string& failure() const { return failure_; }
@@ -71,16 +73,26 @@ class Response {
     AxisValues by_tilt;
     AxisValues by_shift;
     AxisValues drift_change;
+    AxisValues tensor_lag;
   };
   [[nodiscard]] Parts parts(u32 level, u32 group, u32 window) const;
 
+  /// The distance over which the tilt adds up to the strength, or in time the ticks.
+  [[nodiscard]] double reach() const {
+    return gradient_.is_in_time ? setting_.design.ticks / 2.0 : setting_.spread;
+  }
+  /// The multiple of the changes per length, or per time, that the twins see; infinite without
+  /// twins.
+  [[nodiscard]] double steepness() const;
+  /// The tick at which a ramp in time passes the box's own value, which is the middle of the last
+  /// window.
+  [[nodiscard]] double crossing() const { return 0.75 * setting_.design.ticks; }
+  [[nodiscard]] double strongest(double term_size) const;
   [[nodiscard]] Ensemble::Copy twin(double tilt, double shift) const;
   void make_ensembles();
   void share_out_bursts();
   void change_strength(double factor);
 
-  /// How strongly the tilt disturbs the walkers, where 1 is as much as it should.
-  [[nodiscard]] double disturbance() const;
   bool review_search();
   bool review_linearity();
 
@@ -94,8 +106,8 @@ class Response {
   double strength_;
   Range allowed_strengths_;
   bool is_searching_;
-  bool is_given_;
   bool has_seen_curvature_ = false;
+  bool is_adaptive_ = false;  ///< It responds to the gradient, and hardly to the value.
   int trials_ = 0;
   AxisValues biases_{};
   std::string failure_;

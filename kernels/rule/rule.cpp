@@ -140,7 +140,9 @@ class RuleReader {
       throw FormulaError("write each assignment on a line of its own, without a ;", semicolon);
     if (equals == std::string::npos || !is_name(name) || line[equals + 1] == '=') {
       throw FormulaError(
-          "each line is a name, one =, and a formula, as in angle = angle + normal()", indent);
+          "each line is a name of ASCII letters, digits and _, then one =, and a formula, as in "
+          "angle = angle + normal()",
+          indent);
     }
     if (const std::string meaning = meaning_of(name); !meaning.empty()) {
       throw FormulaError(

@@ -62,6 +62,12 @@ struct Rule {
   /// Whether any line depends on the variable with this number.
   [[nodiscard]] bool reads(u32 leaf) const;
 
+  /// Whether no line changes the walker's variable with this number.
+  [[nodiscard]] bool keeps(u32 variable) const {
+    return nodes[variables[variable].next_value] ==
+           FormulaNode{Operation::variable, {rule_leaf::first_variable + variable}};
+  }
+
   /// The first line whose value needs the node.
   [[nodiscard]] const Line& line_of(u32 node) const;
 };

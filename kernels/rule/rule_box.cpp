@@ -84,10 +84,37 @@ double least_magnification(const RuleQuestion& question, const RuleAnswer& answe
   Range seen;
   for (std::size_t i = 0; i < question.gradients.size(); ++i) {
     const ControlGradient& gradient = question.gradients[i];
-    if (const double reach = answer.plan.strengths[i] * gradient.length; reach > 0)
+    if (const double reach = answer.plan.strengths[i] * gradient.length;
+        reach > 0 && !gradient.is_in_time)
       seen.include(reach / answer.spreads[gradient.axis]);
   }
   return std::isfinite(seen.least) ? seen.least : 0;
+}
+
+std::vector<RuleSketch> sketch_rule(Engine& engine, const CompiledRule& rule,
+                                    std::span<const std::vector<double>> controls, u32 ticks) {
+  constexpr u32 groups = 16;
+  std::deque<Ensemble> ensembles;
+  std::vector<Ensemble*> all;
+  for (const std::vector<double>& point : controls)
+    all.push_back(&ensembles.emplace_back(
+        rule, Ensemble::Design{{{{rule.inputs.terms_at(point)}}}, ticks, 0, 0, groups, {}}));
+  fill_ensembles(engine, rule, all, [](double /*steps*/) {});
+  engine.advance();
+  std::vector<RuleSketch> sketches;
+  for (const Ensemble& ensemble : ensembles) {
+    ensemble.throw_any_fault();
+    const double time = ensemble.time_at(last_checkpoint);
+    sketches.emplace_back(groups);
+    for (u32 group = 0; group < groups; ++group) {
+      const Moments moments = ensemble.moments(0, group, last_checkpoint);
+      for (std::size_t axis = 0; axis < 3; ++axis) {
+        sketches.back()[group][0][axis] = moments.mean[axis] / time;
+        sketches.back()[group][1][axis] = moments.covariance[axis][axis] / (2 * time);
+      }
+    }
+  }
+  return sketches;
 }
 
 std::vector<RuleAnswer> measure_rule(Engine& engine, const CompiledRule& rule,

@@ -23,14 +23,19 @@ struct ControlGradient {
   std::size_t axis;
   std::vector<double> changes;  ///< by control
   double length = 0;            ///< over which they really occur; 0 if that is not known
+  /// They then occur in time, at one place. The response is the drift for their change per time,
+  /// and so is how far they move the walkers in all.
+  bool is_in_time = false;
 };
 
 struct Coefficient {
   enum class Kind : u8 {
-    tensor,       ///< B along `axis` and the axis `other`
-    drift,        ///< A0 along `axis`; exactly 0 for a balanced rule
-    response,     ///< R along `axis`, times the changes of the gradient `other`
-    drift_change  ///< what those changes add to A0
+    tensor,         ///< B along `axis` and the axis `other`
+    drift,          ///< A0 along `axis`; exactly 0 for a balanced rule
+    response,       ///< R along `axis`, times the changes of the gradient `other`
+    tensor_lag,     ///< for changes in time: what their rate adds to B
+    tensor_change,  ///< what those changes add to B
+    drift_change    ///< and to A0
   };
   Kind kind;
   std::size_t axis;
@@ -46,6 +51,7 @@ struct Quantity {
     velocity,     ///< B over the length
     response,     ///< B, or the drift times the length
     induced,      ///< B over `spreads_without_grid` spreads, or the drift
+    length,       ///< the length
     none          ///< It is measured as well as the others' work allows.
   };
   std::vector<Coefficient> parts;
@@ -78,6 +84,10 @@ struct RuleAnswer {
     std::vector<double> replicas{};
 
     [[nodiscard]] double error() const { return std::hypot(sampling_error, bias); }
+    /// What is sure of its size, after three standard errors.
+    [[nodiscard]] double size_beyond_noise() const {
+      return std::max(std::abs(value) - 3 * sampling_error, 0.0);
+    }
   };
 
   std::vector<Value> values;  ///< by quantity
@@ -88,8 +98,8 @@ struct RuleAnswer {
   double burst = 0;      ///< as a time
   AxisValues spreads{};  ///< of a burst, as standard deviations
   std::array<Memory, 3> memories{};
-  /// By gradient: the multiple of its changes per length beyond which the response was seen not to
-  /// be linear. It is infinite if that was never seen.
+  /// By gradient: the multiple of its changes per length, or per time, beyond which the response
+  /// was seen not to be linear. It is infinite if that was never seen.
   std::vector<double> steepest;
   std::set<std::string> overrun_tables;  ///< the names of those that were read beyond an end
 };
@@ -101,6 +111,13 @@ struct RuleOptions {
   bool is_balanced = false;
   u32 longest_burst = 1U << 20;
 };
+
+/// The drift and B along each axis, from the whole of a few bursts, for each of their groups.
+using RuleSketch = std::vector<std::array<AxisValues, 2>>;
+
+/// A rough look at many values of the controls, all on the same random numbers.
+std::vector<RuleSketch> sketch_rule(Engine& engine, const CompiledRule& rule,
+                                    std::span<const std::vector<double>> controls, u32 ticks);
 
 struct BatchOptions {
   /// All the boxes draw the same random numbers, so that their differences are smooth.

@@ -38,9 +38,7 @@ class Translator {
       if (rule_.moves[axis]) program.axes.push_back(axis);
     }
     for (u32 number = 0; number < rule_.variables.size(); ++number) {
-      const FormulaNode unchanged{Operation::variable, {rule_leaf::first_variable + number}};
-      if (rule_.nodes[rule_.variables[number].next_value] != unchanged)
-        program.watched_variables.push_back(number);
+      if (!rule_.keeps(number)) program.watched_variables.push_back(number);
     }
     const auto take = [&](std::size_t count) {
       return std::exchange(slots_, slots_ + static_cast<u32>(count));
@@ -49,6 +47,7 @@ class Translator {
     displacement_ = take(2 * program.axes.size());
     marks_ = take(program.watched_variables.size());
     overruns_ = take(program.tables.size());
+    unmoved_ = take(1);
     places_ = take(3);
     variables_ = take(rule_.variables.size());
     earlier_values_ = take(program.watched_variables.size());
@@ -129,7 +128,6 @@ class Translator {
       code_.set(variables_ + i, value_of(rule_.variables[i].first_value));
     for (u32 i = 0; i < program_.watched_variables.size(); ++i)
       code_.set(earlier_values_ + i, watched(i));
-    for (u32 i = 0; i < 2 * program_.axes.size(); ++i) code_.set(displacement_ + i, number(0));
     code_.set(ticks_, number(0));
     return code_;
   }
@@ -173,6 +171,10 @@ class Translator {
                 code_.apply(Opcode::unequal, watched(i), code_.get(earlier_values_ + i)));
       code_.set(earlier_values_ + i, watched(i));
     }
+    Value unmoved = number(1);
+    for (u32 i = 0; i < program_.axes.size(); ++i)
+      unmoved = code_.apply(Opcode::select, code_.get(displacement_ + 2 * i), number(0), unmoved);
+    code_.set(unmoved_, unmoved);
     return code_;
   }
 
@@ -218,7 +220,10 @@ class Translator {
       const Rule::Line& line = rule_.lines[i];
       if (line.is_in_start != of_start || !program_.inputs.is_fast(line.node)) continue;
       const Value value = value_of(line.node);
-      if (!traits_[line.node].may_be_nan && !traits_[line.node].remembers) continue;
+      // A move that overflows shows in the displacement, so it need not be watched in every tick.
+      if (!traits_[line.node].may_be_nan && !traits_[line.node].remembers &&
+          std::ranges::count(rule_.moves, line.node) > 0)
+        continue;
       code_.set(fault_, code_.apply(Opcode::first_fault, code_.get(fault_), value,
                                     number(static_cast<double>(i + 1))));
     }
@@ -297,6 +302,7 @@ class Translator {
   u32 displacement_ = 0;
   u32 marks_ = 0;
   u32 overruns_ = 0;
+  u32 unmoved_ = 0;
   u32 places_ = 0;
   u32 variables_ = 0;
   u32 earlier_values_ = 0;  ///< of the watched variables, at the last checkpoint
@@ -357,17 +363,16 @@ void RuleProgram::append_parameters(const BoxView& view, std::vector<float>& all
 
 RuleProgramView RuleProgram::view() const {
   // After the start's own draws come those of the walker's place in its cell.
-  return {
-      start,
-      advance,
-      mark,
-      static_cast<u32>(rule.draws_in_start + 3),
-      static_cast<u32>(rule.draws.size() - rule.draws_in_start),
-      static_cast<u32>(parameters.size()),
-      registers,
-      {static_cast<u32>(axes.size()), static_cast<u32>(watched_variables.size() + tables.size())},
-      outputs,
-      table_words->data()};
+  return {start,
+          advance,
+          mark,
+          static_cast<u32>(rule.draws_in_start + 3),
+          static_cast<u32>(rule.draws.size() - rule.draws_in_start),
+          static_cast<u32>(parameters.size()),
+          registers,
+          {static_cast<u32>(axes.size()), mark_of_unmoved() + 1},
+          outputs,
+          table_words->data()};
 }
 
 }  // namespace fluxwalk

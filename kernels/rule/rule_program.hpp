@@ -12,6 +12,7 @@ namespace fluxwalk {
 struct BoxView {
   std::vector<double> values;    ///< by term
   std::vector<double> slopes{};  ///< by term; empty if all are 0
+  static constexpr std::size_t no_axis = 3;
   std::size_t axis = 0;
   double drift = 0;  ///< in a tick
 };
@@ -46,8 +47,13 @@ struct RuleProgram {
 
   /// The first marks say whether each of these variables has changed since the last checkpoint.
   std::vector<std::size_t> watched_variables;
-  /// The others say whether each of these has been read beyond an end.
+  /// The next say whether each of these has been read beyond an end.
   std::vector<std::shared_ptr<const DataTable>> tables;
+  /// The last says whether the walker is exactly where it started.
+  [[nodiscard]] u32 mark_of_unmoved() const {
+    return static_cast<u32>(watched_variables.size() + tables.size());
+  }
+
   std::shared_ptr<const std::vector<u32>> table_words;  ///< as `single::look_up` reads them
 };
 

@@ -7,6 +7,9 @@
 namespace fluxwalk {
 namespace {
 
+/// A typical draw, and a typical share of a period. No common function has a zero there.
+constexpr double typical_share = 0.37;
+
 /// A directed graph with whole capacities, for the method of Ford and Fulkerson.
 class FlowNetwork {
  public:
@@ -43,7 +46,7 @@ class FlowNetwork {
 
 }  // namespace
 
-SlowInputs::SlowInputs(const Rule& rule) : rule_(rule) {
+SlowInputs::SlowInputs(const Rule& rule, const Dependence& dependence) : rule_(rule) {
   for (const auto& [operation, operands, value, table] : rule.nodes) {
     Pace pace = Pace::constant;
     if (operation == Operation::variable && operands[0] < rule_leaf::first_constant)
@@ -61,6 +64,8 @@ SlowInputs::SlowInputs(const Rule& rule) : rule_(rule) {
     for (u32 control = 0; term.varies && control < nodes.size(); ++control)
       term.slopes.push_back(derivative(term.value, control));
   }
+  for (const u32 node : find_shapes(dependence))
+    shapes_.push_back({formula_of(node, nodes), formula_of(node, {})});
   std::set<u32> checked;
   for (const Rule::Line& line : rule.lines) {
     if (!is_fast(line.node)) checked.insert(line.node);
@@ -118,6 +123,35 @@ std::vector<u32> SlowInputs::find_controls() const {
   return cut;
 }
 
+/// Typical values say nothing of what follows a test on the walker, or its memory of something
+/// slow. So the shapes are the last nodes before those, and the whole lines that have none.
+std::set<u32> SlowInputs::find_shapes(const Dependence& dependence) const {
+  std::set<u32> found;
+  for (const Term& term : terms_) {
+    if (term.varies) found.insert(term.node);
+  }
+  std::vector<bool> varies;
+  std::vector<bool> is_opaque;
+  const auto note = [&](u32 node) {
+    if (is_fast(node) && varies[node] && !is_opaque[node]) found.insert(node);
+  };
+  for (u32 node = 0; node < rule_.nodes.size(); ++node) {
+    using enum Operation;
+    const Operation operation = rule_.nodes[node].operation;
+    const auto operands = std::span(rule_.nodes[node].operands).first(operand_count(operation));
+    const bool is_step =
+        operation >= less || operation == sign || operation == floor || operation == ceil;
+    varies.push_back(paces_[node] == Pace::slow ||
+                     std::ranges::any_of(operands, [&](u32 one) { return varies[one]; }));
+    is_opaque.push_back(dependence.remembers_slow(node) ||
+                        (is_step && is_fast(node) && varies[node]) ||
+                        std::ranges::any_of(operands, [&](u32 one) { return is_opaque[one]; }));
+    if (is_opaque[node]) std::ranges::for_each(operands, note);
+  }
+  for (const Rule::Line& line : rule_.lines) note(line.node);
+  return found;
+}
+
 Formula SlowInputs::formula_of(u32 result, std::span<const u32> leaves) const {
   FormulaBuilder builder;
   std::vector<u32> numbers;
@@ -128,6 +162,13 @@ Formula SlowInputs::formula_of(u32 result, std::span<const u32> leaves) const {
       numbers.push_back(builder.variable(static_cast<u32>(leaf - leaves.begin())));
     } else if (node.operation == Operation::variable && a >= rule_leaf::first_constant) {
       numbers.push_back(builder.constant(rule_.constants[a - rule_leaf::first_constant]));
+    } else if (node.operation == Operation::variable && a >= rule_leaf::first_draw) {
+      numbers.push_back(builder.constant(
+          rule_.draws[a - rule_leaf::first_draw] == Draw::coin ? 1 : typical_share));
+    } else if (node.operation == Operation::variable && a >= rule_leaf::first_variable) {
+      numbers.push_back(numbers[rule_.variables[a - rule_leaf::first_variable].first_value]);
+    } else if (node.operation == Operation::variable && a >= rule_leaf::first_place) {
+      numbers.push_back(builder.constant(typical_share * rule_.period[a - rule_leaf::first_place]));
     } else if (operand_count(node.operation) == 0) {
       numbers.push_back(builder.copy({&node, 1})[0]);
     } else {
@@ -135,6 +176,12 @@ Formula SlowInputs::formula_of(u32 result, std::span<const u32> leaves) const {
     }
   }
   return builder.formula(numbers.back());
+}
+
+std::vector<double> SlowInputs::terms_at(std::span<const double> controls) const {
+  std::vector<double> values;
+  for (const Term& term : terms_) values.push_back(term.value(controls));
+  return values;
 }
 
 std::vector<double> SlowInputs::controls_at(std::span<const double> slow_variables) const {

@@ -8,7 +8,7 @@
 // If a rule reads them only through the field `signal`, that is its one control, however many
 // variables the field has. So its coefficients are a function of the controls alone.
 
-#include "kernels/rule/rule.hpp"
+#include "kernels/rule/dependence.hpp"
 
 namespace fluxwalk {
 
@@ -27,11 +27,21 @@ class SlowInputs {
     Formula value;  ///< of the slow variables
   };
 
+  /// How something that the walkers work out follows the slow inputs, with typical values for all
+  /// that is the walker's own. In f(x + step) the only term is x, and the shape is that of f.
+  struct Shape {
+    Formula of_controls;
+    Formula of_slow_variables;
+  };
+
   /// The rule must outlive this.
-  explicit SlowInputs(const Rule& rule);
+  SlowInputs(const Rule& rule, const Dependence& dependence);
 
   [[nodiscard]] const std::vector<Term>& terms() const { return terms_; }
   [[nodiscard]] const std::vector<Control>& controls() const { return controls_; }
+
+  /// They include the terms that vary.
+  [[nodiscard]] const std::vector<Shape>& shapes() const { return shapes_; }
 
   /// Whether the node depends on a draw, on a variable of the walker or on its place in the cell.
   [[nodiscard]] bool is_fast(u32 node) const { return paces_[node] == Pace::fast; }
@@ -40,19 +50,24 @@ class SlowInputs {
   /// if one of them, a constant term or a line that reads nothing of the walker is not finite.
   [[nodiscard]] std::vector<double> controls_at(std::span<const double> slow_variables) const;
 
+  [[nodiscard]] std::vector<double> terms_at(std::span<const double> controls) const;
+
  private:
   enum class Pace : u8 { constant, slow, fast };
 
   void find_terms();
   [[nodiscard]] std::vector<u32> find_controls() const;
+  [[nodiscard]] std::set<u32> find_shapes(const Dependence& dependence) const;
 
-  /// A node as a formula, with numbers for the constants, and variable i for the node `leaves[i]`.
+  /// A node as a formula, with numbers for the constants and for what is fast, and variable i for
+  /// the node `leaves[i]`.
   [[nodiscard]] Formula formula_of(u32 result, std::span<const u32> leaves) const;
 
   const Rule& rule_;
   std::vector<Pace> paces_;  ///< by node
   std::vector<Term> terms_;
   std::vector<Control> controls_;
+  std::vector<Shape> shapes_;
   std::vector<Control> must_be_finite_;  ///< whole lines, and the terms that do not vary
 };
 

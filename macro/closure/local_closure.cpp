@@ -147,6 +147,14 @@ void LocalClosure::measure_fresh_boxes(Boxes& boxes, double time,
 void LocalClosure::compare_with_table(const Boxes& boxes) {
   constexpr u32 diffusivity = LocalCoefficients::diffusivity;
   const LocalLawView table = boxes.law.table().view();
+  // Where the table all but vanishes, a ratio would say nothing of the states nearby.
+  constexpr double vanishing = 1e-3;
+  constexpr Range agreeing{0.7, 1.4};
+  double largest = 0;
+  for (const LocalMeasurement& node : boxes.law.table().nodes()) {
+    for (std::size_t axis = 0; axis < table.axes; ++axis)
+      largest = std::max(largest, node.coefficients[axis][0][diffusivity]);
+  }
   std::vector<LocalCoefficients> corrections(boxes.fresh.size());
   for (std::size_t solution = 0; solution <= sampling_.replicas; ++solution) {
     for (std::size_t i = 0; i < corrections.size(); ++i) {
@@ -156,11 +164,17 @@ void LocalClosure::compare_with_table(const Boxes& boxes) {
           table.read(solution, axis, boxes.states[i].controls).value;
       corrections[i] = measured;
       corrections[i].add(-1, tabulated);
-      // Where the table all but vanishes, a ratio would say nothing of the states nearby.
-      constexpr Range sensible{0.5, 2};
       const double ratio = measured[diffusivity] / tabulated[diffusivity];
-      corrections[i][diffusivity] =
-          ratio > 0 ? std::clamp(ratio, sensible.least, sensible.most) : 1;
+      const bool has_ratio = ratio >= 0 && tabulated[diffusivity] > vanishing * largest;
+      corrections[i][diffusivity] = has_ratio ? ratio : 1;
+      if (solution > 0 || !has_ratio || (ratio > agreeing.least && ratio < agreeing.most) ||
+          std::exchange(has_disagreed_, true))
+        continue;
+      const Grid& grid = problem_.grid;
+      engine_.listener.warning(fmt::format(
+          "near {}, a fresh box of {} finds {:.2g} times the diffusivity of its table, which has "
+          "missed a narrow feature. The grid errors rest on that table, and are too small",
+          grid.describe(boxes.places[i]), materials_[boxes.material].diffusivity.name, ratio));
     }
     executor_.copy(corrections_.data() + solution * sites_ + boxes.first_site, corrections.data(),
                    corrections.size());
@@ -183,6 +197,7 @@ void LocalClosure::sharpen(double factor) {
   sampling_.tolerance /= factor;
   corrections_.resize(executor_, 0);
   for (Boxes& boxes : boxes_) boxes.law.forget();
+  upload_tables();
 }
 
 std::vector<double> LocalClosure::save() const {

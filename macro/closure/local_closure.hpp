@@ -64,6 +64,7 @@ class LocalClosure : public Closure {
   Sampling sampling_;
   bool tabulated_;
   bool has_advised_ = false;
+  bool has_disagreed_ = false;
   std::deque<Boxes> boxes_;
   std::size_t sites_ = 0;
 

@@ -8,6 +8,7 @@
 // of them alone, and is a cubic along each of them between the nodes of a table.
 
 #include <array>
+#include <cmath>
 
 #include "base/range.hpp"
 
@@ -23,6 +24,17 @@ inline constexpr double local_inset = 1e-6;
 /// The law is refused where, within the distance that a walker remembers, a gradient changes its
 /// motion by more than this share.
 inline constexpr double largest_knudsen_number = 0.25;
+
+/// That share: the memory length, over the length on which the velocity that gradients cause, or
+/// the diffusivity's own gradient, would change the concentration e-fold.
+FLUXWALK_INLINE double knudsen_number(double memory_length, double induced_velocity,
+                                      double gradient_of_diffusivity, double diffusivity) {
+  return diffusivity > 0
+             ? memory_length *
+                   std::max(std::abs(induced_velocity), std::abs(gradient_of_diffusivity)) /
+                   diffusivity
+             : 0;
+}
 
 /// Along one axis.
 struct LocalCoefficients {

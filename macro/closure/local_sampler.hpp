@@ -33,7 +33,8 @@ struct LocalPlan {
 struct LocalState {
   Controls controls{};
   /// A box at a face measures this axis alone, and follows a plan. One at a table's node measures
-  /// every axis, finds its own plan, and draws the same random numbers as the other nodes.
+  /// every axis, finds its own plan, and draws the same random numbers as the nodes that are
+  /// measured with it.
   std::optional<u32> axis{};
   LocalPlan plan{};
 };
@@ -54,6 +55,9 @@ struct LocalRequest {
   /// By axis: a typical change in each control over the grid's length; 0 if it has no gradient
   /// there.
   std::array<Controls, 3> changes;
+  Controls changes_in_time{};  ///< the most that each can change by at one place
+  Controls
+      rates_in_time{};  ///< the mean size of its change per time, or else that of one such change
 };
 
 class LocalSampler {
@@ -69,8 +73,14 @@ class LocalSampler {
   /// For these values of a problem's variables. Throws a `RunError` if one is not finite.
   [[nodiscard]] virtual Controls controls_at(std::span<const double> variables) const = 0;
 
-  /// What the walkers themselves read, as formulas of the controls.
-  [[nodiscard]] virtual std::vector<Formula> terms() const = 0;
+  /// The `shapes` of its `LocalInputs`, as formulas of the controls.
+  [[nodiscard]] virtual std::vector<Formula> shapes() const = 0;
+
+  /// A rough look at many points, on the same random numbers and in bursts of this plan. Each point
+  /// has its diffusivity and drift by axis, and then by independent sample.
+  using Sketch = std::array<std::vector<LocalCoefficients>, 3>;
+  virtual std::vector<Sketch> sketch(Engine& engine, std::span<const Controls> points,
+                                     const LocalPlan& plan) = 0;
 
   /// Throws a `RunError` if some state has no such law.
   virtual std::vector<LocalMeasurement> measure(Engine& engine, const LocalRequest& request,

@@ -1,9 +1,10 @@
 #pragma once
 // The measured coefficients of a local law over a box of its controls, for every solution.
 //
-// Each control starts with five nodes, and gets more where what the walkers read changes quickly.
-// After that an interval is halved while a cubic and a quintic disagree by more than the nodes'
-// noise and a share of the tolerance.
+// Each control starts with five nodes, and gets more where what the walkers read changes quickly,
+// or where a rough sketch at many values shows a feature between them. After that an interval is
+// halved while a cubic and a quintic disagree by more than the nodes' noise and a share of the
+// tolerance.
 
 #include "kernels/engine/executor.hpp"
 #include "macro/closure/local_sampler.hpp"
@@ -33,6 +34,9 @@ class LocalTable {
   [[nodiscard]] const std::vector<LocalMeasurement>& nodes() const { return nodes_; }
   [[nodiscard]] Controls controls_of(std::size_t node) const;
 
+  /// A control, and the value of it at which the diffusivity jumps.
+  [[nodiscard]] std::optional<std::pair<std::size_t, double>> find_jump() const;
+
   /// One that serves all the nodes around this point.
   [[nodiscard]] LocalPlan plan_at(const Controls& point) const;
 
@@ -41,6 +45,8 @@ class LocalTable {
 
  private:
   void place_first_nodes(const LocalSampler& sampler);
+  void add_nodes_from_sketch(Engine& engine, LocalSampler& sampler, const LocalRequest& request,
+                             std::size_t control);
   void measure_missing(Engine& engine, LocalSampler& sampler, const LocalRequest& request,
                        std::map<Controls, LocalMeasurement>& measured);
   [[nodiscard]] bool needs_halving(const LocalRequest& request, std::size_t control,

@@ -24,7 +24,8 @@ struct Velocity {
 /// What the walkers of a local law (local_law.hpp) read, as formulas of a problem's variables.
 struct LocalInputs {
   std::vector<Field> controls;
-  std::vector<Field> terms;  ///< what they see of the controls
+  std::vector<Field> terms;   ///< what they see of the controls
+  std::vector<Field> shapes;  ///< the terms, and what typical walkers make of them
   bool may_drift;
 };
 

@@ -306,7 +306,7 @@ void choose_averaging(const Problem& problem, Species& species, std::span<const 
     };
     for (std::size_t axis = 0; axis < grid.dimensions; ++axis)
       look_for_lost_feature(materials[material].velocity.along[axis], staggered(grid, axis));
-    for (const Field& term : materials[material].local.value_or(LocalInputs{}).terms) {
+    for (const Field& term : materials[material].local.value_or(LocalInputs{}).shapes) {
       if (look_for_lost_feature(term, grid)) break;
     }
   }

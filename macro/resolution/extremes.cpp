@@ -11,6 +11,16 @@ using Ranges = std::vector<Range>;
 
 constexpr int most_bisections = 2000;
 
+/// A part of the box that is waiting to be cut. The one with the most promise comes first.
+struct WaitingPart {
+  double promise;
+  Enclosure enclosure;
+  Ranges box;
+  double weight = 1;  ///< in its promise
+
+  bool operator<(const WaitingPart& other) const { return promise < other.promise; }
+};
+
 std::vector<double> point_of(const Ranges& box, double share) {
   std::vector<double> point;
   for (const Range& range : box) point.push_back(range.at(share));
@@ -50,25 +60,19 @@ Range extremes_of(const Formula& formula, std::span<const Range> box,
     }
   };
   for (const double sign : {1, -1}) {
-    struct Part {
-      double promise;  ///< the bound on the sign times the formula
-      u32 varies;
-      Ranges box;
-      bool operator<(const Part& other) const { return promise < other.promise; }
-    };
-    std::priority_queue<Part> parts;
+    std::priority_queue<WaitingPart> parts;
     const auto add = [&](const Ranges& part) {
       for (const double share : {0.0, 0.5, 1.0}) sample(point_of(part, share));
       const Enclosure enclosure = bounds(formula, part);
-      parts.push(
-          {sign > 0 ? enclosure.values.most : -enclosure.values.least, enclosure.varies, part});
+      parts.push({sign > 0 ? enclosure.values.most : -enclosure.values.least, enclosure, part});
     };
     add({box.begin(), box.end()});
     for (int cut = 0; cut < most_bisections && !parts.empty(); ++cut) {
-      const Part best = parts.top();
+      const WaitingPart best = parts.top();
       parts.pop();
       if (best.promise <= (sign > 0 ? seen.most : -seen.least) + accuracy * seen.width()) break;
-      if (const auto [variable, share] = widest_of(best.box, box, best.varies); share > narrowest)
+      if (const auto [variable, share] = widest_of(best.box, box, best.enclosure.varies);
+          share > narrowest)
         std::ranges::for_each(halves_of(best.box, variable), add);
     }
   }
@@ -80,18 +84,25 @@ std::optional<std::vector<double>> find_jump(const Formula& formula, std::span<c
   constexpr double inset = 1e-7;  // A jump on the box's edge is not inside it.
   constexpr double narrowest = 0x1p-24;
   constexpr double least_jump = 1e-3;  // of the formula's range
-  std::vector<Ranges> parts(1);
-  for (const Range& range : box) parts[0].push_back({range.at(inset), range.at(1 - inset)});
-  if ((bounds(formula, parts[0]).jumps & variables) == 0) return std::nullopt;
-  const double range = extremes_of(formula, parts[0]).width();
-  for (int cut = 0; cut < most_bisections && !parts.empty(); ++cut) {
-    const Ranges part = std::move(parts.back());
-    parts.pop_back();
+  // A jump keeps its height as its part shrinks, where a kink's falls by 0.7 or less in a cut. With
+  // this reward for each cut, the search follows a jump down first.
+  constexpr double reward = 1.2;
+  Ranges inside;
+  for (const Range& range : box) inside.push_back({range.at(inset), range.at(1 - inset)});
+  if ((bounds(formula, inside).jumps & variables) == 0) return std::nullopt;
+  const double range = extremes_of(formula, inside).width();
+  std::priority_queue<WaitingPart> parts;
+  const auto add = [&](const Ranges& part, double weight) {
     const Enclosure enclosure = bounds(formula, part);
-    if ((enclosure.jumps & variables) == 0 || !(enclosure.values.width() > least_jump * range))
-      continue;
+    if ((enclosure.jumps & variables) != 0 && enclosure.values.width() > least_jump * range)
+      parts.push({weight * std::min(enclosure.values.width(), range), enclosure, part, weight});
+  };
+  add(inside, 1);
+  for (int cut = 0; cut < most_bisections && !parts.empty(); ++cut) {
+    const auto [promise, enclosure, part, weight] = parts.top();
+    parts.pop();
     if (const auto [variable, share] = widest_of(part, box, enclosure.varies); share > narrowest) {
-      std::ranges::copy(halves_of(part, variable), std::back_inserter(parts));
+      for (const Ranges& half : halves_of(part, variable)) add(half, reward * weight);
       continue;
     }
     // Two branches may meet without a jump, so this looks a little to either side.

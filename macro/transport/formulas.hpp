@@ -25,8 +25,8 @@ inline std::vector<PlacedFormula> varying_formulas(
       all.push_back({&own.diffusivity, number, {}, material});
       for (const Field& velocity : own.velocity.along)
         all.push_back({&velocity, number, {}, material});
-      for (std::size_t i = 0; own.local && i < own.local->terms.size(); ++i)
-        all.push_back({&own.local->terms[i], number, {}, material});
+      for (std::size_t i = 0; own.local && i < own.local->shapes.size(); ++i)
+        all.push_back({&own.local->shapes[i], number, {}, material});
       if (materials[number].size() > 1) all.push_back({&own.solubility, number, {}, material});
     }
     for (std::size_t side = 0; side < species.sides.size(); ++side) {

@@ -22,9 +22,7 @@ struct LocalStretch {
   /// they gather in clusters of their own size.
   double collective_diffusivity;
 
-  /// The walkers' memory length, over the length on which the response or the diffusivity would
-  /// change their concentration e-fold. It is infinite where the response is known not to be
-  /// linear.
+  /// It is infinite where the response is known not to be linear.
   double knudsen_number;
 };
 
@@ -71,11 +69,8 @@ FLUXWALK_INLINE LocalStretch read_local_law(const LocalLawView& law, std::size_t
   // Where the diffusivity vanishes, the noise of the nodes nearby must not pass for clustering.
   constexpr double margin = 0.02;
   all.collective_diffusivity += margin * scale;
-  if (scale > 0) {
-    all.knudsen_number += read.limits->memory_length *
-                          std::max(std::abs(all.velocity.value), std::abs(change_of_diffusivity)) /
-                          scale;
-  }
+  all.knudsen_number +=
+      knudsen_number(read.limits->memory_length, all.velocity.value, change_of_diffusivity, scale);
   // The response is that of a weak gradient, and the next order is this much of it.
   if (row == law.second_reading)
     all.velocity.value *= 1 + std::min(all.knudsen_number * all.knudsen_number, 1.0);

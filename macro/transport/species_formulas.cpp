@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "kernels/formula/domain_edges.hpp"
+#include "macro/closure/local_validity.hpp"
 #include "macro/transport/face_kernels.hpp"
 
 namespace fluxwalk {
@@ -13,20 +14,10 @@ constexpr std::array uniform_variables{variable::time};
 std::string explain_local_fault(const std::string& name, const Fault& fault) {
   if (fault.field < first_clustering_field)
     return fmt::format("what {} reads is {}", name, fault.value);
-  const std::string start = name + " has no macroscopic law here: ";
-  if (fault.field < first_knudsen_field) {
-    return start +
-           "the walkers drift up their own gradient faster than they diffuse down it, so they "
-           "would gather in "
-           "clusters that no grid resolves";
-  }
-  if (std::isinf(fault.value))
-    return start + "the gradient is so steep that the drift is no longer proportional to it";
-  return start + fmt::format(
-                     "the scales are not far apart, since what it reads changes the walkers' "
-                     "motion by {:.0f}% "
-                     "within the distance that they remember",
-                     100 * fault.value);
+  return name + " has no macroscopic law here: " +
+         (fault.field < first_knudsen_field ? clusters_without_law
+          : std::isinf(fault.value)         ? too_steep_for_law
+                                            : describe_knudsen_number(fault.value));
 }
 
 }  // namespace

@@ -70,7 +70,9 @@ std::string count_of(std::size_t count, const char* noun) {
 }
 
 /// So that the user sees whether the rule was read as it was meant.
-std::string describe_rule(const RuleSetup& setup) {
+std::string describe_rule(const RuleSetup& setup, const std::vector<std::string>& species) {
+  std::vector<std::string> names{"x", "y", "z", "t", "c", "porosity"};
+  names.insert(names.end(), species.begin(), species.end());
   const Rule& rule = setup.compiled->rule;
   std::vector<std::string> moves;
   for (const std::size_t axis : setup.compiled->program.axes) moves.emplace_back(axis_names[axis]);
@@ -80,8 +82,7 @@ std::string describe_rule(const RuleSetup& setup) {
                   count_of(rule.draws.size() - rule.draws_in_start, "draw"));
   std::size_t number = 0;
   for (const SlowInputs::Control& control : setup.compiled->inputs.controls())
-    text += fmt::format("; control {} is the slowly varying part of {}", ++number,
-                        rule.line_of(control.node).description);
+    text += fmt::format("; control {} is {}", ++number, to_text(control.value, names));
   return text;
 }
 
@@ -107,12 +108,14 @@ std::shared_ptr<const CompiledRule> compile_rule(const Section& section, const R
 
 LocalInputs local_inputs_of(const RuleSetup& setup) {
   const SlowInputs& inputs = setup.compiled->inputs;
-  LocalInputs local{{}, {}, !setup.options.is_balanced || !inputs.controls().empty()};
+  LocalInputs local{{}, {}, {}, !setup.options.is_balanced || !inputs.controls().empty()};
   for (const SlowInputs::Control& control : inputs.controls())
     local.controls.push_back({control.value, setup.name()});
   for (const SlowInputs::Term& term : inputs.terms()) {
     if (term.varies) local.terms.push_back({term.of_slow_variables, setup.name()});
   }
+  for (const SlowInputs::Shape& shape : inputs.shapes())
+    local.shapes.push_back({shape.of_slow_variables, setup.name()});
   return local;
 }
 
@@ -143,12 +146,10 @@ std::shared_ptr<Model> read_rule(const Section& section, std::size_t dimensions,
   model->material.local = local_inputs_of(setup);
   Reading& reading = section.reading();
   const Rule& rule = setup.compiled->rule;
-  reading.notes.push_back(describe_rule(setup));
+  reading.notes.push_back(describe_rule(setup, reading.vocabulary.species));
   std::ranges::copy(rule.warnings, std::back_inserter(reading.warnings));
   for (std::size_t axis = 0; axis < dimensions; ++axis) {
-    if (!rule.moves[axis])
-      reading.warnings.push_back(fmt::format("{0} does not assign d{1}, so nothing moves along {1}",
-                                             setup.name(), axis_names[axis]));
+    if (!rule.moves[axis]) reading.warnings.push_back(setup.describe_idle_axis(axis));
   }
   return model;
 }
@@ -170,6 +171,11 @@ std::vector<KnownAnswer> test_rule(Engine& engine, const Sampling& sampling) {
 }
 
 }  // namespace
+
+std::string RuleSetup::describe_idle_axis(std::size_t axis) const {
+  return fmt::format("{0} does not assign d{1}, so nothing moves along {1}", name(),
+                     axis_names[axis]);
+}
 
 void RuleWarnings::warn_once(Engine& engine, const std::string& text) {
   if (said_.insert(text).second) engine.listener.warning(text);

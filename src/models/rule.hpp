@@ -12,6 +12,7 @@ struct RuleSetup {
   RuleOptions options;
 
   [[nodiscard]] std::string name() const { return compiled->rule.home + ".rule"; }
+  [[nodiscard]] std::string describe_idle_axis(std::size_t axis) const;
 };
 
 std::vector<Row> measure_rule_flux(Engine& engine, const RuleSetup& setup,

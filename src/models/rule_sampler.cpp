@@ -18,7 +18,16 @@ struct BoxOrder {
   };
   RuleQuestion question;
   std::vector<Use> uses;
-  std::vector<std::size_t> controls;  ///< by gradient
+  std::vector<std::size_t> controls;  ///< by gradient in place
+
+  /// What a change in time of one control does along one axis. After the uses, each has two
+  /// quantities: how far it moves the walkers, and what its rate adds to their diffusivity.
+  struct Lag {
+    std::size_t control;
+    std::size_t axis;
+    double change;
+  };
+  std::vector<Lag> lags{};
 };
 
 class RuleSampler : public LocalSampler {
@@ -34,10 +43,24 @@ class RuleSampler : public LocalSampler {
     return controls;
   }
 
-  [[nodiscard]] std::vector<Formula> terms() const override {
+  [[nodiscard]] std::vector<Formula> shapes() const override {
     std::vector<Formula> all;
-    for (const SlowInputs::Term& term : inputs_.terms()) {
-      if (term.varies) all.push_back(term.value);
+    for (const SlowInputs::Shape& shape : inputs_.shapes()) all.push_back(shape.of_controls);
+    return all;
+  }
+
+  std::vector<Sketch> sketch(Engine& engine, std::span<const Controls> points,
+                             const LocalPlan& plan) override {
+    std::vector<std::vector<double>> controls;
+    for (const Controls& point : points) controls.emplace_back(point.begin(), point.end());
+    std::vector<Sketch> all;
+    for (const RuleSketch& groups :
+         sketch_rule(engine, *setup_.compiled, controls, static_cast<u32>(plan.burst))) {
+      Sketch& own = all.emplace_back();
+      for (const auto& [drift, diffusivity] : groups) {
+        for (std::size_t axis = 0; axis < own.size(); ++axis)
+          own[axis].push_back({{diffusivity[axis], drift[axis]}});
+      }
     }
     return all;
   }
@@ -57,8 +80,10 @@ class RuleSampler : public LocalSampler {
                                    describe(questions[i]), answers[i].why_no_law));
     }
     std::vector<LocalMeasurement> all;
-    for (std::size_t i = 0; i < answers.size(); ++i)
+    for (std::size_t i = 0; i < answers.size(); ++i) {
       all.push_back(measurement_of(request, orders[i], answers[i]));
+      account_for_lags(engine, request, orders[i], answers[i], all.back());
+    }
     warnings_.tell(engine, setup_, answers);
     return all;
   }
@@ -119,7 +144,72 @@ class RuleSampler : public LocalSampler {
         order.controls.push_back(k);
       }
     }
+    if (!state.axis && setup_.compiled->dependence.may_lag()) ask_for_lags(request, order);
     return order;
+  }
+
+  /// A walker sees a control change in time where that does so at one place, and where it drifts up
+  /// a gradient.
+  void ask_for_lags(const LocalRequest& request, BoxOrder& order) const {
+    RuleQuestion& question = order.question;
+    for (std::size_t k = 0; k < question.controls.size(); ++k) {
+      double change = request.changes_in_time[k];
+      for (const Controls& along : request.changes)
+        change = std::max(change, setup_.options.is_balanced ? 0 : along[k]);
+      if (change == 0) continue;
+      for (std::size_t axis = 0; axis < request.grid.dimensions; ++axis) {
+        question.quantities.push_back(
+            {{{Coefficient::Kind::response, axis, question.gradients.size()}},
+             Quantity::Floor::length,
+             axis});
+        question.quantities.push_back(
+            {{{Coefficient::Kind::tensor_lag, axis, question.gradients.size()}},
+             Quantity::Floor::none,
+             axis});
+        order.lags.push_back({k, axis, change});
+      }
+      question.gradients.push_back({0, std::vector<double>(question.controls.size()), 0, true});
+      question.gradients.back().changes[k] = change;
+    }
+  }
+
+  /// The law has no term for a lag. What the drift makes of it is a bias of the response. What the
+  /// time does cannot be put into the errors, so it is warned of, or refused if it is large.
+  void account_for_lags(Engine& engine, const LocalRequest& request, const BoxOrder& order,
+                        const RuleAnswer& answer, LocalMeasurement& measured) {
+    constexpr double largest_share = 0.1;
+    for (std::size_t i = 0; i < order.lags.size(); ++i) {
+      const auto& [control, axis, change] = order.lags[i];
+      const double shift = answer.values[order.uses.size() + 2 * i].size_beyond_noise() / change;
+      const double spreading =
+          answer.values[order.uses.size() + 2 * i + 1].size_beyond_noise() / change;
+      std::vector<LocalCoefficients>& rows = measured.coefficients[axis];
+      double& response = rows.back()[LocalCoefficients::first_response + control];
+      response += std::copysign(shift * rows[0][LocalCoefficients::drift], response);
+
+      const double diffusivity = rows[0][LocalCoefficients::diffusivity];
+      const double moved = shift * request.changes_in_time[control] / request.grid.length[axis];
+      const double spread =
+          diffusivity > 0 ? spreading * request.rates_in_time[control] / diffusivity : 0;
+      const double share = std::max(moved, spread);
+      if (share <= request.sampling.tolerance) continue;
+      const std::string amount = share > largest_share
+                                     ? fmt::format("{:.0f}%", 100 * share)
+                                     : fmt::format("up to {:g}%", 100 * largest_share);
+      const std::string effect =
+          moved > spread
+              ? fmt::format("moves them along {} by {} of the grid's length", axis_names[axis],
+                            amount)
+              : fmt::format("changes their diffusivity along {} by {}", axis_names[axis], amount);
+      const std::string cause =
+          fmt::format("the walkers respond to how fast control {} changes in time, which {}",
+                      control + 1, effect);
+      if (share > largest_share)
+        throw RunError(
+            fmt::format("{} has no macroscopic law that a run can use: {}", name(), cause));
+      warnings_.warn_once(engine, fmt::format("in {}, {}. The result and its errors leave that out",
+                                              name(), cause));
+    }
   }
 
   [[nodiscard]] LocalMeasurement measurement_of(const LocalRequest& request, const BoxOrder& order,
@@ -150,7 +240,11 @@ class RuleSampler : public LocalSampler {
       rows.front()[coefficient] = factor * value.value;
       for (std::size_t replica = 0; replica < value.replicas.size(); ++replica)
         rows[replica + 1][coefficient] = factor * value.replicas[replica];
-      rows.back()[coefficient] = factor * (value.value + value.bias);
+      // A steady field follows the drift over the diffusivity, in which these biases do not cancel.
+      rows.back()[coefficient] =
+          factor * (value.value + (coefficient == LocalCoefficients::diffusivity
+                                       ? -value.bias
+                                       : std::copysign(value.bias, value.value)));
     }
     return measured;
   }

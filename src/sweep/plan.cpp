@@ -69,6 +69,9 @@ void SweepPlan::read_axes(const Section& section, const std::string& prefix) {
     } else if (parts[0] == "constants" && parts.size() == 2 &&
                !section.reading().definitions.constants.contains(parts[1])) {
       section.complain(item.name, "there is no such constant; define it under [constants]");
+    } else if (parts[0] == "fields" && parts.size() == 2 &&
+               !section.reading().definitions.fields.contains(parts[1])) {
+      section.complain(item.name, "there is no such field; define it under [fields]");
     }
     axis.is_numeric = std::ranges::all_of(axis.values, &Value::is_number);
     axes_.push_back(std::move(axis));

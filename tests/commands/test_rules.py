@@ -137,6 +137,42 @@ def test_a_table_grows_with_the_concentration(fw):
     assert_near(result, "concentration", field(result["x"])[1:])
 
 
+@pytest.mark.unsanitized
+@pytest.mark.parametrize(
+    ("lines", "start", "power"),
+    [
+        (("w = 1e-4*coin()", "dx = w*(1 + exp(-((x + w/2 - 0.38)/0.04)^2))"), (), 1),
+        (("m = (m + x)/2", "dx = 1e-4*(1 + exp(-((m - 0.38)/0.04)^2))*coin()"), ("m = x",), 2),
+    ],
+    ids=["at the middle of a step", "through a memory"],
+)
+def test_a_narrow_feature_that_no_slow_term_has(fw, lines, start, power):
+    walkers = rule(*lines, start=start, balanced=power == 2)
+    result = fw.slab(walkers, TABLE, STEADY, EVEN, "grid.cells=100", "sampling.tolerance=0.08")
+    exact = (1 + np.exp(-(((result["x"] - 0.38) / 0.04) ** 2))) ** -power
+    assert result["concentration"][0] == approx(exact / exact.mean(), rel=0.15)
+
+
+LAG = ("lead = signal - memory", "memory = memory + lead/20")
+
+
+def test_walkers_that_lag_behind_a_signal(fw):
+    """The lead is 20 times the signal's change in a tick, as a walker sees it."""
+    walkers = rule(
+        *LAG, "dx = drift + lead + 1e-3*coin()", start=["memory = signal"], balanced=False
+    )
+    (row,), _ = flux(fw, walkers, "constants.drift=0", "fields.signal=t")
+    assert row["velocity"] == approx(20, abs=4 * row["velocity_error"])
+    assert row["converged"] and row["velocity_error"] < 0.5
+    (row,), _ = flux(fw, walkers, "constants.drift=1e-4", "fields.signal=0.002*x")
+    assert row["velocity"] == approx(100 / (1 - 0.04), abs=1.5 * row["velocity_error"])
+    assert row["velocity_error"] < 5
+
+    said = fw.slab(walkers, "constants.drift=0", "fields.signal=t/40", EVEN)["attrs"]["stderr"]
+    assert "warning: in walkers.rule, the walkers respond to how fast" in said
+    assert "by 200% of the grid" in failure(fw, walkers, "constants.drift=0", "fields.signal=t")
+
+
 def test_a_run_reports_what_it_chose(fw):
     result = fw.slab(rule("dx = 0.001*(1 + x)*coin()"), TABLE, EVEN, "sampling.tolerance=0.03")
     assert "a warm-up of 6.4e-05" in result["attrs"]["stderr"]
@@ -178,6 +214,14 @@ REFUSALS = {
     "use at most": (rule("dx = 0.05*coin()"),),
     "must last 10 times": (rule("dx = 0.001*coin()"), "time.end=3e-6"),
     "jumps at x = 0.37": (rule("dx = (x < 0.37 ? 0.001 : 0.002)*coin()"),),
+    "jumps at x = 0.1, y": (
+        rule("dx = ((x < 0.1) + (x > y ? x - y : 0) + 1)*1e-3*coin()", "dy = 1e-3*coin()"),
+        SHEET,
+    ),
+    "its diffusivity jumps where": (
+        rule("w = 1e-3*coin()", "dx = (x + 1e-9*w < 0.37 ? 1 : 2)*w"),
+        "sampling.tolerance=0.1",
+    ),
     "jumps at c = 1.0": (rule("dx = 0.001*ceil(c - 0.01)*coin()"), "initial.concentration=0.5+x"),
     "differs between the two ends": (rule("dx = 0.001*(1 + x)*coin()"), "boundary.x=periodic"),
     "a clock of its own": (rule("dx = 0.001*(2 + sin(1e6*t))*coin()"),),
@@ -213,6 +257,11 @@ def test_a_flux_without_a_law_is_not_converged(fw, cause):
     assert not row["converged"]
     assert "warning: walkers.rule has no macroscopic law" in said and cause in said
     assert "max_steps" not in said
+
+
+def test_a_flux_under_a_quick_drive_is_not_converged(fw):
+    (row,), said = flux(fw, rule("dx = 1e-3*(sin(1e6*t) + coin())", balanced=False))
+    assert not row["converged"] and "a clock of its own" in said
 
 
 def test_the_flux_at_a_place(fw):
@@ -274,7 +323,7 @@ def test_a_mistake_is_named(fw, cause):
 
 def test_check_shows_how_it_read_a_rule(fw):
     done = fw("check", fw.case(), *sets(rule("dx = 0.001*(1 + x)*coin()", "Dy = dx"), SHEET))
-    assert "control 1 is the slowly varying part of line 1" in done.stdout
+    assert "control 1 is 0.001*(1 + x)" in done.stdout
     assert "nothing reads Dy" in done.stderr and "nothing moves along y" in done.stderr
     again = fw("check", fw.case(done.stdout)).stdout
     assert again.split("\n\n", 1)[1] == done.stdout.split("\n\n", 1)[1]
@@ -315,6 +364,7 @@ def test_flux_sweeps_any_model(fw):
     assert fw(*words, "--sweep").stdout.startswith("walkers.model")
     bad = fw(*words, "--sweep", *sets('sweep."walkers.diffusivity"=[1,-1]'), status=2)
     assert "sweep point 1" in bad.stderr and not bad.stdout
+    assert "no such field" in fw(*words, "--sweep", *sets('sweep."fields.f"=[1]'), status=2).stderr
     assert "sweep: is missing" in flux(fw, options=("--sweep",), status=2)[1]
 
 

@@ -13,8 +13,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     const CompiledRule rule(rule_from({parts[0], parts.size() > 1 ? parts[1] : "", 0.1, {1, 2}}));
     cuda_source(rule.program.view());
     const std::vector<double> controls = rule.inputs.controls_at(std::array{0.5, 0.25});
-    std::vector<double> terms;
-    for (const SlowInputs::Term& term : rule.inputs.terms()) terms.push_back(term.value(controls));
+    const std::vector<double> terms = rule.inputs.terms_at(controls);
     Engine engine({});
     run_bursts_for_timing(engine, rule, terms, 1, 1);
   } catch (const RuleError&) {

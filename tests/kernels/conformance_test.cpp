@@ -73,8 +73,17 @@ Numbers own_rule(Engine& engine) {
   compiled.program.append_parameters(view, parameters);
   std::vector<BurstTask> tasks;
   for (u32 i = 0; i < 5; ++i)
-    tasks.push_back(
-        {0, shortest_burst << i % 2, 1000 + i, 2000, 7, 64, 1 + i % 3, 0 - i % 2, {0.1, 0.2, 0}});
+    tasks.push_back({0,
+                     shortest_burst << i % 2,
+                     1000 + i,
+                     2000,
+                     7,
+                     64,
+                     1 + i % 3,
+                     0 - i % 2,
+                     99,
+                     i / 3,
+                     {0.1, 0.2, 0}});
   return compiled.run(engine, tasks, parameters);
 }
 

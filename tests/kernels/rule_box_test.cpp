@@ -90,6 +90,50 @@ TEST(RuleBox, RareJumpsAreWaitedFor) {
   EXPECT_GT(answer.memories[0].length, 0.3);
 }
 
+/// A period of 1000 ticks is nearly in step with bursts of 2^k ticks.
+TEST(RuleBox, AClocksSwingIsNeitherDriftNorSpread) {
+  for (const char* start : {"phase = 0", "phase = uniform()"}) {
+    const RuleAnswer answer = ask(
+        {"phase = phase + 0.001 - floor(phase + 0.001)\ndx = 0.1*sin(2*pi*phase) + coin()", start},
+        {.tolerance = 0.02}, false)[0];
+    EXPECT_TRUE(agrees(estimate_of(answer, diffusivity_asked), 0.5, 0.02)) << start;
+    EXPECT_NEAR(answer.values[drift_asked].value, 0, 4 * answer.values[drift_asked].error())
+        << start;
+  }
+}
+
+/// Each is level for far longer than the shortest burst, and changes too little for the scouts.
+TEST(RuleBox, SlightAgeingIsFound) {
+  const char* clock = "age = age < 999 ? age + 1 : 0\n";
+  const RuleAnswer steps =
+      ask({clock + std::string("dx = (age < 500 ? 1 : 0.85)*coin()"), "age = 0"},
+          {.tolerance = 0.02}, true)[0];
+  EXPECT_TRUE(agrees(estimate_of(steps, diffusivity_asked), (1 + 0.85 * 0.85) / 4, 0.02));
+  const RuleAnswer tide =
+      ask({clock + std::string("dx = (age < 500 ? 0.002 : -0.002) + coin()"), "age = 0"},
+          {.tolerance = 0.02}, false)[0];
+  EXPECT_NEAR(tide.values[drift_asked].value, 0, 1e-4);
+}
+
+/// The turning rate changes by a percent at most, so the variance hardly shows the saturation.
+/// Below it, the response is the slope 0.5 over 0.05 (1 - 0.9 * 0.95).
+TEST(RuleBox, AWeakResponseThatSaturatesIsMeasuredBelowThat) {
+  const RuleAnswer answer = ask(
+      {"h = uniform() < 0.05*(1 - 0.01*tanh(1000*(x - m))) ? -h : h\nm = m + (x - m)/20\ndx = h",
+       "h = coin()\nm = x"},
+      {.tolerance = 0.15}, true, 0)[0];
+  EXPECT_TRUE(agrees(estimate_of(answer, response_asked), 0.5 / (0.05 * 0.145), 0.15));
+  EXPECT_LT(answer.steepest[0], 1e-3);
+}
+
+TEST(RuleBox, ASpreadThatRoundingHidesIsInTheError) {
+  EXPECT_TRUE(agrees(estimate_of(ask({"dx = 1 + 1e-5*normal()"}, {}, false)[0], diffusivity_asked),
+                     5e-11, 0.011));
+  const Estimate hidden =
+      estimate_of(ask({"dx = 1 + 1e-8*normal()"}, {}, false)[0], diffusivity_asked);
+  EXPECT_NEAR(hidden.value, 5e-17, hidden.error);
+}
+
 TEST(RuleBox, MotionWithoutALawNeverConverges) {
   const std::vector<std::pair<RuleText, std::string>> rules{
       {{"dx = v", "v = normal()"}, "ballistic"},
@@ -97,6 +141,10 @@ TEST(RuleBox, MotionWithoutALawNeverConverges) {
       {{"dx = tan(pi*(uniform() - 0.5))"}, "heavy tails"},
       {{"dx = coin()*uniform()^(-1/1.8)"}, "heavy tails"},
       {{"dx = s*normal()", "s = 1 + 0.3*coin()"}, "differ for good"},
+      {{"dx = s*normal()", "s = 1 + 0.02*normal()"}, "each keeps its own s"},
+      {{"dx = s*normal()", "s = x"}, "each keeps its own s"},
+      {{"stuck = stuck*1\ndx = stuck ? 0 : normal()", "stuck = uniform() < 0.02"},
+       "have not moved"},
       {{"dx = -0.1*q + normal()\nq = q + dx", "q = 0"}, "confined"},
       {{"dx = -0.06*sin(2*pi*px) + sqrt(0.002)*normal()", "", 1, {1}}, "barriers"},
       {{"on = uniform() < 1e-6 ? 1 - on : on\ndx = (1 + on)*coin()", "on = 0"}, ""},
@@ -107,7 +155,7 @@ TEST(RuleBox, MotionWithoutALawNeverConverges) {
        ""},
       {{"h = uniform() < 0.05*(1 - 0.5*sign(x - last)) ? -h : h\nlast = x\ndx = h",
         "h = coin()\nlast = x"},
-       "linear response"}};
+       "not proportional"}};
   for (const auto& [text, reason] : rules) {
     const RuleAnswer answer = ask(text, {.tolerance = 0.02}, false)[0];
     EXPECT_FALSE(answer.converged || answer.why_no_law.empty()) << text.rule;

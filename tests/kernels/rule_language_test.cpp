@@ -24,8 +24,7 @@ std::string mistake_in(const RuleText& text) {
 /// fault.
 double mean_move(Engine& engine, const CompiledRule& rule, double x, double y = 0) {
   const std::vector<double> controls = rule.inputs.controls_at(std::array{x, y});
-  std::vector<double> terms;
-  for (const SlowInputs::Term& term : rule.inputs.terms()) terms.push_back(term.value(controls));
+  const std::vector<double> terms = rule.inputs.terms_at(controls);
   Ensemble ensemble(rule, {{{{terms}}}, shortest_burst, 0, 0, 1, {}});
   fill_ensembles(engine, rule, std::array{&ensemble}, [](double /*steps*/) {});
   return ensemble.faults[0] > 0 ? std::nan("")
@@ -150,7 +149,8 @@ TEST(RuleLanguage, ATestDoesNotHideWhatIsNotANumber) {
   };
   for (const char* text :
        {"dx = uniform() < sqrt(a)", "dx = max(0, log(a))", "dx = sqrt(a) ? 1 : 2",
-        "unused = 1/(a + 1)\ndx = 1", "dx = a < 0 && log(a) < 1", "a = 10*a\ndx = 1"})
+        "unused = 1/(a + 1)\ndx = 1", "dx = a < 0 && log(a) < 1", "a = 10*a\ndx = 1",
+        "big = (1e30*normal())*(1e30*normal())\ndx = big > 0"})
     EXPECT_TRUE(fails(text)) << text;
   for (const char* text :
        {"dx = a > 0 ? log(a) : 0", "dx = a > 0 && log(a) < 1", "dx = a < 0 || log(a) < 1",
