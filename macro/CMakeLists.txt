@@ -6,6 +6,7 @@ fluxwalk_sources(fluxwalk_macro GROUP closure
   closure/coefficient_table.cpp
   closure/local_closure.cpp
   closure/local_material.cpp
+  closure/local_sketch.cpp
   closure/local_table.cpp
   closure/local_validity.cpp
   closure/measured_closure.cpp

@@ -86,6 +86,9 @@ void BoxMeasurement::begin(Stage stage) {
   } else if (stage == Stage::scout) {
     send_out_scouts();
   } else {
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      if (options_.is_balanced && question_.axes[axis]) centre_[axis] = 0;
+    }
     for (u32 i = 0; i < responses_.size(); ++i) {
       responses_[i].start({terms_, design(first_response + 2 * i, groups, false),
                            answer_.spreads[question_.gradients[i].axis], sampling_.tolerance});
@@ -175,9 +178,7 @@ void BoxMeasurement::review_pilot() {
 void BoxMeasurement::review_confirmation() {
   const Rates rates =
       (mirrored_ ? *mirrored_ : plain_).mean_rates(Ensemble::all_groups, last_window);
-  for (std::size_t axis = 0; axis < 3; ++axis)
-    centre_[axis] =
-        options_.is_balanced && question_.axes[axis] ? 0 : rates.drift[axis] * rule_.rule.tick;
+  for (std::size_t axis = 0; axis < 3; ++axis) centre_[axis] = rates.drift[axis] * rule_.rule.tick;
   if (follows_plan_) return begin(Stage::refine);
   const Readings readings = take_readings();
   if (const std::string obstacle = find_obstacle(readings); !obstacle.empty())

@@ -162,13 +162,11 @@ void Response::want(double bursts) {
 }
 
 void Response::change_strength(double factor) {
-  const bool is_weakest = factor < 1 && strength_ <= allowed_strengths_.least;
-  if (++trials_ > most_trials || (is_weakest && has_seen_curvature_)) {
-    failure_ = "the drift is not proportional to the gradient that causes it, however weak that is";
-  } else if (is_weakest) {
+  if (++trials_ > most_trials || (factor < 1 && strength_ <= allowed_strengths_.least)) {
     failure_ =
-        "a change in what the rule reads that single precision can hold is already too large for a "
-        "linear response; if a field has a large constant part, take that out";
+        "the drift is not proportional to the gradient that causes it, even for the weakest that "
+        "single precision holds. Smooth a response that is a step; and if a field has a large "
+        "constant part, take that out";
   }
   strength_ = std::clamp(factor * strength_, allowed_strengths_.least, allowed_strengths_.most);
   // What was too strong once is not tried again.

@@ -1,6 +1,7 @@
 #include "macro/closure/local_table.hpp"
 
 #include "base/error.hpp"
+#include "macro/closure/local_sketch.hpp"
 #include "macro/resolution/extremes.hpp"
 
 namespace fluxwalk {
@@ -43,6 +44,7 @@ LocalTable::LocalTable(Engine& engine, LocalSampler& sampler, const LocalRequest
   measure_missing(engine, sampler, request, measured);
   for (std::size_t k = 0; k < ranges.size(); ++k)
     add_nodes_from_sketch(engine, sampler, request, k);
+  if (jump_) return;
   do {
     measure_missing(engine, sampler, request, measured);
   } while (halve([&](std::size_t control, std::size_t interval) {
@@ -96,67 +98,19 @@ void LocalTable::place_first_nodes(const LocalSampler& sampler) {
   }
 }
 
-/// A feature that a walker meets through its memory shows in no formula. So an interval is also
-/// halved while the sketch strays from the cubic through its own values at the nodes.
 void LocalTable::add_nodes_from_sketch(Engine& engine, LocalSampler& sampler,
                                        const LocalRequest& request, std::size_t control) {
-  using Local = LocalCoefficients;
-  constexpr std::size_t steps = 128;
-  constexpr double errors_of_noise = 5;
-  constexpr double tolerances = 3;  // What is smaller shows in the nodes themselves.
   const std::vector<double>& own = positions_[control];
   if (own.size() == 1) return;
-  const Range span{own.front(), own.back()};
-  std::vector<Controls> points(steps + 1, controls_of(size() / 2));
-  for (std::size_t i = 0; i <= steps; ++i)
-    points[i][control] = span.at(static_cast<double>(i) / steps);
   const LocalPlan shortest = std::ranges::min(nodes_, {}, [](const LocalMeasurement& node) {
                                return node.plan.burst;
                              }).plan;
-  const std::vector<LocalSampler::Sketch> sketch = sampler.sketch(engine, points, shortest);
-  const auto step_of = [&](double position) {
-    return static_cast<std::size_t>(std::lround((position - span.least) / span.width() * steps));
-  };
-
-  const auto strays = [&](std::size_t step, const std::vector<double>& known) {
-    const NodeWeights cubic = NodeWeights::at(known.data(), static_cast<u32>(known.size()),
-                                              static_cast<double>(step), NodeWeights::cubic);
-    for (std::size_t axis = 0; axis < axes_; ++axis) {
-      const std::vector<Local>& samples = sketch[step][axis];
-      std::array<Spread, 2> values;
-      std::array<Spread, 2> residuals;
-      for (std::size_t sample = 0; sample < samples.size(); ++sample) {
-        Local residual = samples[sample];
-        for (u32 i = 0; i < cubic.count; ++i)
-          residual.add(-cubic.value[i],
-                       sketch[static_cast<std::size_t>(known[cubic.first + i])][axis][sample]);
-        for (const u32 coefficient : {Local::diffusivity, Local::drift}) {
-          values[coefficient].add(samples[sample][coefficient]);
-          residuals[coefficient].add(residual[coefficient]);
-        }
-      }
-      const std::array scales{
-          values[0].mean(),
-          std::max(std::abs(values[1].mean()), values[0].mean() / request.grid.length[axis])};
-      for (std::size_t i = 0; i < scales.size(); ++i) {
-        if (std::abs(residuals[i].mean()) > errors_of_noise * residuals[i].error() +
-                                                tolerances * request.sampling.tolerance * scales[i])
-          return true;
-      }
-    }
-    return false;
-  };
-  const auto hides_feature = [&](std::size_t k, std::size_t interval) {
-    if (k != control) return false;
-    std::vector<double> known;
-    for (const double position : own) known.push_back(static_cast<double>(step_of(position)));
-    known.erase(std::unique(known.begin(), known.end()), known.end());
-    for (std::size_t step = step_of(own[interval]) + 1; step < step_of(own[interval + 1]); ++step) {
-      if (strays(step, known)) return true;
-    }
-    return false;
-  };
-  while (halve(hides_feature)) {
+  const LocalSketch sketch(engine, sampler, request, {controls_of(size() / 2), {}, shortest},
+                           control, {own.front(), own.back()});
+  if (const std::optional<double> position = sketch.find_jump()) jump_ = {control, *position};
+  while (!jump_ && halve([&](std::size_t k, std::size_t interval) {
+    return k == control && sketch.strays(own, interval);
+  })) {
   }
 }
 
@@ -249,33 +203,6 @@ bool LocalTable::needs_halving(const LocalRequest& request, std::size_t control,
     }
   }
   return false;
-}
-
-/// Halving has then gone as far as it can, and one interval still holds far more of the change than
-/// those beside it.
-std::optional<std::pair<std::size_t, double>> LocalTable::find_jump() const {
-  constexpr double least_jump = 0.1;  // of the diffusivity
-  constexpr double least_contrast = 4;
-  std::size_t stride = 1;
-  for (std::size_t k = 0; k < positions_.size(); stride *= positions_[k++].size()) {
-    for (std::size_t node = 0; node < nodes_.size(); ++node) {
-      const std::size_t i = node / stride % positions_[k].size();
-      if (i == 0 || i + 2 >= positions_[k].size() ||
-          positions_[k][i + 1] - positions_[k][i] > narrowest_share * ranges_[k].width())
-        continue;
-      for (std::size_t axis = 0; axis < axes_; ++axis) {
-        const auto at = [&](std::size_t place) {
-          return nodes_[node - stride + place * stride]
-              .coefficients[axis][0][LocalCoefficients::diffusivity];
-        };
-        if (std::abs(at(2) - at(1)) >
-            std::max({least_jump * std::max(at(1), at(2)), least_contrast * std::abs(at(1) - at(0)),
-                      least_contrast * std::abs(at(3) - at(2))}))
-          return std::pair(k, positions_[k][i]);
-      }
-    }
-  }
-  return std::nullopt;
 }
 
 LocalPlan LocalTable::plan_at(const Controls& point) const {

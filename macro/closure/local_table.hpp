@@ -34,8 +34,9 @@ class LocalTable {
   [[nodiscard]] const std::vector<LocalMeasurement>& nodes() const { return nodes_; }
   [[nodiscard]] Controls controls_of(std::size_t node) const;
 
-  /// A control, and the value of it at which the diffusivity jumps.
-  [[nodiscard]] std::optional<std::pair<std::size_t, double>> find_jump() const;
+  /// A control, and the value of it at which the diffusivity jumps. Such a table is left
+  /// unfinished.
+  [[nodiscard]] const std::optional<std::pair<std::size_t, double>>& jump() const { return jump_; }
 
   /// One that serves all the nodes around this point.
   [[nodiscard]] LocalPlan plan_at(const Controls& point) const;
@@ -68,6 +69,7 @@ class LocalTable {
   std::vector<Range> ranges_;                   ///< by control
   std::vector<std::vector<double>> positions_;  ///< likewise
   std::array<Controls, 3> changes_{};           ///< as in the request
+  std::optional<std::pair<std::size_t, double>> jump_;
   std::vector<LocalMeasurement> nodes_;
   std::vector<LocalCoefficients> coefficients_;
   std::vector<LocalLimits> limits_;

@@ -104,7 +104,7 @@ std::string obstacle_of_jumps(const LocalStates& states) {
 }
 
 std::string obstacle_of_scales(const LocalStates& states, const LocalTable& table) {
-  if (const auto jump = table.find_jump()) {
+  if (const auto& jump = table.jump()) {
     return fmt::format("its diffusivity jumps where control {} is {:.4g}. {}", jump->first + 1,
                        jump->second, remedy_for_jump);
   }

@@ -124,7 +124,9 @@ def test_rules_share_a_grid_with_each_other_and_with_free_walkers(fw, coupling):
 @pytest.mark.unsanitized
 def test_a_table_grows_with_the_concentration(fw):
     result = fw.slab(
-        rule("dx = 0.001*(1 + c/4)*coin()"), "source.rate=60*x", "sampling.tolerance=0.02"
+        rule("dx = 0.001*(1 + c/4)*coin()"),
+        "source.rate=60*x",
+        "sampling={tolerance=0.02,replicas=32}",
     )
     field = closed_slab(
         lambda _, c, slope: -(1 + c / 4) * (1 + 3 * c / 4) / 2 * slope,
@@ -138,19 +140,19 @@ def test_a_table_grows_with_the_concentration(fw):
 
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize(
-    ("lines", "start", "power"),
-    [
-        (("w = 1e-4*coin()", "dx = w*(1 + exp(-((x + w/2 - 0.38)/0.04)^2))"), (), 1),
-        (("m = (m + x)/2", "dx = 1e-4*(1 + exp(-((m - 0.38)/0.04)^2))*coin()"), ("m = x",), 2),
-    ],
-    ids=["at the middle of a step", "through a memory"],
-)
-def test_a_narrow_feature_that_no_slow_term_has(fw, lines, start, power):
-    walkers = rule(*lines, start=start, balanced=power == 2)
-    result = fw.slab(walkers, TABLE, STEADY, EVEN, "grid.cells=100", "sampling.tolerance=0.08")
-    exact = (1 + np.exp(-(((result["x"] - 0.38) / 0.04) ** 2))) ** -power
-    assert result["concentration"][0] == approx(exact / exact.mean(), rel=0.15)
+@pytest.mark.parametrize("remembers", [False, True])
+def test_a_narrow_feature_that_no_slow_term_has(fw, remembers):
+    """With steps s, c goes as 1 / s^2. Reading s half a step w ahead adds the drift w^2 s' / 2."""
+    step = "(1 + exp(-(({} - 0.38)/0.06)^2))*w"
+    lines = ("w = 1e-4*coin()", "dx = " + step.format("x + w/2"))
+    walkers = rule(*lines, balanced=False)
+    if remembers:
+        walkers = rule(lines[0], "m = (m + x)/2", "dx = " + step.format("m"), start=["m = x"])
+    sampling = ("sampling.tolerance=0.15", "sampling.replicas=32")
+    result = fw.slab(walkers, TABLE, STEADY, EVEN, "grid.cells=100", *sampling)
+    s = 1 + np.exp(-(((result["x"] - 0.38) / 0.06) ** 2))
+    exact = np.exp(0 if remembers else -1 / s) / s**2
+    assert_near(result, "concentration", exact / exact.mean(), frames=0, most=0.05)
 
 
 LAG = ("lead = signal - memory", "memory = memory + lead/20")

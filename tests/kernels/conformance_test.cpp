@@ -97,7 +97,7 @@ const std::map<std::string, PinnedModel> models{{"colour", {colour, 405790858, 1
                                                 {"analog", {analog, 735790937, 329761}},
                                                 {"porous", {porous, 502206689, 2400132}},
                                                 {"lattice_gas", {lattice_gas, 3311447351, 1294336}},
-                                                {"rule", {own_rule, 919707803, 196608}}};
+                                                {"rule", {own_rule, 867003134, 180224}}};
 
 class Conformance : public testing::TestWithParam<std::string> {
  protected:

@@ -8,7 +8,8 @@ namespace {
 
 enum Asked : std::size_t { diffusivity_asked, drift_asked, response_asked };
 
-/// Along x, with a unit gradient in the one control if the rule has one.
+/// Along x, with a unit gradient in the one control if the rule has one. Several boxes follow the
+/// plan of a first.
 std::vector<RuleAnswer> ask(const RuleText& text, const Sampling& sampling, bool is_balanced,
                             double x = 1, std::size_t count = 1) {
   using Kind = Coefficient::Kind;
@@ -21,8 +22,12 @@ std::vector<RuleAnswer> ask(const RuleText& text, const Sampling& sampling, bool
     question.gradients = {{0, {1}}};
     question.quantities.push_back({{{Kind::response, 0}}, Floor::response, 0});
   }
-  return measure_rule(*seeded(7), rule, {is_balanced, 1 << 16}, sampling,
-                      std::vector(count, question));
+  const auto engine = seeded(7);
+  std::vector<RuleAnswer> first =
+      measure_rule(*engine, rule, {is_balanced, 1 << 16}, sampling, {&question, 1});
+  if (count == 1) return first;
+  question.plan = first[0].plan;
+  return measure_rule(*engine, rule, {is_balanced}, sampling, std::vector(count, question));
 }
 
 Estimate estimate_of(const RuleAnswer& answer, Asked asked) {
@@ -137,7 +142,7 @@ TEST(RuleBox, ASpreadThatRoundingHidesIsInTheError) {
 TEST(RuleBox, MotionWithoutALawNeverConverges) {
   const std::vector<std::pair<RuleText, std::string>> rules{
       {{"dx = v", "v = normal()"}, "ballistic"},
-      {{"dx = coin() + 0.01*v", "v = coin()"}, "along x"},
+      {{"dx = coin() + 0.01*v", "v = coin()"}, "each keeps its own v"},
       {{"dx = tan(pi*(uniform() - 0.5))"}, "heavy tails"},
       {{"dx = coin()*uniform()^(-1/1.8)"}, "heavy tails"},
       {{"dx = s*normal()", "s = 1 + 0.3*coin()"}, "differ for good"},
