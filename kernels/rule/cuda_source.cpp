@@ -9,8 +9,8 @@ namespace fluxwalk {
 namespace {
 
 /// NVRTC has no standard library. The first three give the little of it that the others use.
+// NOLINTNEXTLINE(modernize-avoid-c-arrays): the compiler counts them
 constexpr KernelHeader headers[] = {
-    // NOLINT(modernize-avoid-c-arrays): the compiler counts them
     {"cstddef", "#pragma once\nnamespace std { using size_t = decltype(sizeof(0)); }"},
     {"cstdint",
      "#pragma once\nnamespace std { using uint8_t = unsigned char; using uint16_t = unsigned short;"

@@ -81,7 +81,7 @@ class Ensemble {
   /// Asks for this many in each group, as far as their numbers fit in 32 bits.
   void want(double count) {
     wanted_bursts =
-        std::max(bursts, static_cast<u64>(std::min<double>(count, ~u32{0} / design.groups)));
+        std::max(bursts, static_cast<u64>(std::min(count, (0x1p32 - 1) / design.groups)));
   }
 
   /// Adds what `CompiledRule::run` gives for one task.

@@ -82,8 +82,9 @@ void share_columns(std::vector<Row>& rows) {
       if (std::ranges::count(names, cell.first) == 0) names.push_back(cell.first);
     }
   }
-  std::ranges::stable_partition(
-      names, [](const std::string& name) { return name != "status" && name != "message"; });
+  std::stable_partition(names.begin(), names.end(), [](const std::string& name) {
+    return name != "status" && name != "message";
+  });
   for (Row& row : rows) {
     Row whole;
     for (const std::string& name : names) whole.add(name, row.at(name));
