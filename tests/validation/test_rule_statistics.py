@@ -13,12 +13,12 @@ from rule_answers import BACTERIA_DIFFUSIVITY, BACTERIA_RESPONSE, quorum_diffusi
 PLAIN_SWIMMERS = os.environ.get("FLUXWALK_PLAIN_SWIMMERS", str(ROOT / "build/tests/plain_swimmers"))
 ANY_BACK_END = ("--backend", "auto")
 
-# Two cores take an hour for 100 seeds at this tolerance, and an H100 about a minute.
 TOLERANCE = "sampling.tolerance=0.002"
 
 
 @pytest.fixture
 def seeds(fw):
+    """A hundred seeds at this tolerance are too much work for a CPU."""
     return range(1, 11 if fw.json("doctor")["cuda_problem"] else 101)
 
 
