@@ -99,7 +99,11 @@ class BurstInterpreter {
       Real* result = vectors_of(instruction.result);
       const auto [first, second, third] = instruction.operands;
       const auto each = [&](auto function, auto... operands) {
+// The narrowest vectors work out fused products and roundings lane by lane. Copies of that code
+// take minutes to compile.
+#if FLUXWALK_WIDTH > 4
         FLUXWALK_UNROLL
+#endif
         for (u32 i = 0; i < vectors; ++i) result[i] = function(operands[i]...);
       };
       // clang-format off
