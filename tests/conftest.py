@@ -12,9 +12,15 @@ def fw(tmp_path, monkeypatch):
     program.stop_all()
 
 
+@pytest.fixture(scope="session")
+def doctor():
+    """The report of `fluxwalk doctor`, whose self-test is too slow to repeat for every test."""
+    return Program().json("doctor")
+
+
 @pytest.fixture
-def gpu(fw):
-    if problem := fw.json("doctor")["cuda_problem"]:
+def gpu(doctor):
+    if problem := doctor["cuda_problem"]:
         pytest.skip(problem)
 
 

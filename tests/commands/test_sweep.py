@@ -34,8 +34,8 @@ def children(process):
 
 
 @pytest.fixture
-def mpi(fw):
-    if not fw.json("doctor")["mpi"] or not shutil.which("mpirun"):
+def mpi(doctor):
+    if not doctor["mpi"] or not shutil.which("mpirun"):
         pytest.skip("this build has no MPI")
 
 

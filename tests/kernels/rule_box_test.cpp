@@ -50,6 +50,7 @@ TEST(RuleBox, EachDrawHasItsMeanAndVariance) {
 /// Directions with the correlation r = 0.8, and steps of length a = x, have B = a^2 (1 + r) / (2 (1
 /// - r)) and the response -a / (1 - r).
 TEST(RuleBox, ErrorsMatchTheScatterOfAPersistentWalk) {
+  SKIP_UNDER_SANITIZERS();
   std::array<std::vector<Estimate>, 2> estimates;
   for (const RuleAnswer& answer : ask({"h = uniform() < 0.1 ? -h : h\ndx = x*h", "h = coin()"},
                                       {.tolerance = 0.03}, true, 2, 100)) {
@@ -81,6 +82,7 @@ TEST(RuleBox, WalkersThatAllMoveAlikeDoNotDiffuse) {
 
 /// The slow part is 0.5% of a short burst's variance, and half of the diffusivity.
 TEST(RuleBox, AFaintLongMemoryIsFound) {
+  SKIP_UNDER_SANITIZERS();
   const RuleAnswer answer = ask(
       {"v = 0.999*v + sqrt(1 - 0.999^2)*normal()\ndx = coin() + sqrt(0.0005)*v", "v = normal()"},
       {.tolerance = 0.03}, true)[0];
@@ -97,6 +99,7 @@ TEST(RuleBox, RareJumpsAreWaitedFor) {
 
 /// A period of 1000 ticks is nearly in step with bursts of 2^k ticks.
 TEST(RuleBox, AClocksSwingIsNeitherDriftNorSpread) {
+  SKIP_UNDER_SANITIZERS();
   for (const char* start : {"phase = 0", "phase = uniform()"}) {
     const RuleAnswer answer = ask(
         {"phase = phase + 0.001 - floor(phase + 0.001)\ndx = 0.1*sin(2*pi*phase) + coin()", start},
@@ -109,6 +112,7 @@ TEST(RuleBox, AClocksSwingIsNeitherDriftNorSpread) {
 
 /// Each is level for far longer than the shortest burst, and changes too little for the scouts.
 TEST(RuleBox, SlightAgeingIsFound) {
+  SKIP_UNDER_SANITIZERS();
   const char* clock = "age = age < 999 ? age + 1 : 0\n";
   const RuleAnswer steps =
       ask({clock + std::string("dx = (age < 500 ? 1 : 0.85)*coin()"), "age = 0"},
@@ -140,6 +144,7 @@ TEST(RuleBox, ASpreadThatRoundingHidesIsInTheError) {
 }
 
 TEST(RuleBox, MotionWithoutALawNeverConverges) {
+  SKIP_UNDER_SANITIZERS();
   const std::vector<std::pair<RuleText, std::string>> rules{
       {{"dx = v", "v = normal()"}, "ballistic"},
       {{"dx = coin() + 0.01*v", "v = coin()"}, "each keeps its own v"},
@@ -170,6 +175,7 @@ TEST(RuleBox, MotionWithoutALawNeverConverges) {
 }
 
 TEST(RuleBox, AFalseBalanceIsCaught) {
+  SKIP_UNDER_SANITIZERS();
   EXPECT_THROW(ask({"dx = 0.001 + coin()"}, {}, true), RunError);
   EXPECT_THROW(ask({"dx = uniform() < 0.51 ? 1 : -1"}, {}, true), RunError);
   // A drift that only the start has is none.

@@ -10,6 +10,13 @@
   if (const std::string problem = fluxwalk::query_cuda().problem; !problem.empty()) \
   GTEST_SKIP() << problem
 
+// The sanitizers slow walkers fifteenfold. Shorter tests take them through the same code.
+#ifdef __SANITIZE_ADDRESS__
+#define SKIP_UNDER_SANITIZERS() GTEST_SKIP() << "not under the sanitizers"
+#else
+#define SKIP_UNDER_SANITIZERS()
+#endif
+
 namespace fluxwalk {
 
 inline std::unique_ptr<Engine> seeded(u64 seed, const EngineOptions& options = {{}, 2}) {

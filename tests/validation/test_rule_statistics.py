@@ -17,9 +17,9 @@ TOLERANCE = "sampling.tolerance=0.002"
 
 
 @pytest.fixture
-def seeds(fw):
+def seeds(doctor):
     """A hundred seeds at this tolerance are too much work for a CPU."""
-    return range(1, 11 if fw.json("doctor")["cuda_problem"] else 101)
+    return range(1, 11 if doctor["cuda_problem"] else 101)
 
 
 def assert_calibrated(name, values, errors, truth):
