@@ -154,12 +154,14 @@ def test_a_reaction_that_takes_more_than_is_there_names_the_species(fw):
     assert "for trapped, a sink or an outward flux takes more than is there" in said
 
 
+@pytest.mark.unsanitized
 def test_the_stored_parameters_give_the_same_result(fw):
     first = device(fw, 2)
     assert first["attrs"]["species"] == "trapped\nH"
     assert_same(fw.run(fw.case(first["attrs"]["parameters"])), first)
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("engine", ["h5netcdf", "netcdf4"])
 def test_xarray_opens_every_group(fw, engine):
     device(fw, 2)
@@ -210,6 +212,7 @@ def test_export_has_every_species(fw):
             assert [float(row[name]) for row in rows] == list(result[name].ravel())
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("dimensions", [1, 2, 3])
 def test_a_figure_has_every_species_and_logarithmic_axes(fw, dimensions):
     device(fw, dimensions, "time={times={from=1e-5,to=0.1,count=9,spacing='log'}}")

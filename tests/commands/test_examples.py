@@ -161,6 +161,7 @@ def test_trapped_permeation(fw):
     assert_conserved(result)
 
 
+@pytest.mark.unsanitized
 def test_desorption(fw):
     result = fw.example("desorption")
     held = sum(result[f"{name}_amount"] for name in ("mobile", "shallow", "deep"))

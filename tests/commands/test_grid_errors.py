@@ -128,6 +128,7 @@ def test_a_stop_at_a_peak_that_the_cells_smear_is_not_missed_quietly(fw):
     assert late["time"][-1] - 0.05 == approx(late["attrs"]["stop_time_grid_error"], rel=0.02)
 
 
+@pytest.mark.unsanitized
 def test_thin_features_that_no_companion_can_resolve_are_warned_of(fw):
     spot = "initial.concentration=exp(-((x-.3)^2+(y-.4)^2+(z-.6)^2)/1e-12)"
     settings = ("grid={cells=[18,18,18],length=[1,1,1]}", spot, "time.stop=t>=0")
@@ -186,12 +187,14 @@ def test_deep_traps_say_how_long_they_take_and_why(fw):
     assert any("may take about" in line and "these traps slow" in line for line in lines)
 
 
+@pytest.mark.unsanitized
 def test_a_box_that_is_too_small_is_named_as_the_cause(fw):
     case = fw.case("walkers={model='lattice-gas',diffusivity=1,interaction=0.885}")
     said = fw("flux", case, "--concentration", 0.01, "--set", "sampling.max_steps=1e8").stderr
     assert "box is too small" in said and "max_steps" not in said
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize(
     "walkers",
     [

@@ -84,6 +84,7 @@ def test_a_stiff_source(fw, rate):
     assert_conserved(result)
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize(
     ("diffusivity", "flow"),
     [

@@ -158,6 +158,7 @@ def test_a_narrow_feature_that_no_slow_term_has(fw, remembers):
 LAG = ("lead = signal - memory", "memory = memory + lead/20")
 
 
+@pytest.mark.unsanitized
 def test_walkers_that_lag_behind_a_signal(fw):
     """The lead is 20 times the signal's change in a tick, as a walker sees it."""
     walkers = rule(

@@ -221,6 +221,7 @@ def test_a_closed_steady_state_keeps_the_sum(fw):
     assert result["B_concentration"] == approx(1, rel=1e-8)
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("rate", ["A", "1e-9*A", "1e12*A", "A*(x>0.9)"])
 @pytest.mark.parametrize("grid", ["grid.cells=[24]", SHEET])
 def test_a_closed_steady_state_turns_all_into_the_product(fw, grid, rate):
