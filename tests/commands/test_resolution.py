@@ -59,6 +59,7 @@ def test_random_pulses_of_a_sink_a_transfer_and_a_diffusivity(fw, seed):
     assert result["concentration"][-1] == approx(expected, abs=0.005)
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize(
     ("rate", "integral"),
     [
@@ -107,6 +108,7 @@ def test_a_stop_may_end_a_run_before_its_steps_become_absurd(fw):
     assert result["time"][-1] == approx(0.739085, rel=0.002)
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("seed", range(16))
 def test_random_layers_keep_their_integral(fw, seed):
     random = np.random.default_rng(seed)
@@ -134,6 +136,7 @@ def test_random_barriers_keep_their_resistance(fw, seed):
     assert "harmonically" in result["attrs"]["stderr"]
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize(
     ("grid", "initial", "amount"),
     [
