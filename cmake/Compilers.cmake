@@ -81,7 +81,7 @@ add_compile_options(
 
 if(FLUXWALK_SANITIZE)
   add_compile_options(-fsanitize=${FLUXWALK_SANITIZE} -fno-sanitize-recover=all)
-  # The checks keep loops from being vectorised, so optimising harder would only slow the build.
+  # Code that is full of checks takes minutes longer to compile at -O3.
   add_compile_options($<$<CONFIG:Release>:-O1>)
   # With sanitizers, GCC gives this warning falsely inside <regex>.
   add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
