@@ -8,6 +8,7 @@ dependencies:
   - cmake>=3.25
   - eigen
   - fmt
+  - gemmi
   - gcc=13
   - gxx=13
   - gcc_linux-64=13

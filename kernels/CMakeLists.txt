@@ -1,3 +1,5 @@
+find_package(Eigen3 REQUIRED NO_MODULE)
+
 add_library(fluxwalk_kernels STATIC)
 fluxwalk_sources(fluxwalk_kernels GROUP walkers
   baseline/baselines.cpp
@@ -39,13 +41,31 @@ fluxwalk_sources(fluxwalk_kernels GROUP rule
   rule/rule_box.cpp
   rule/rule_program.cpp
   rule/slow_inputs.cpp)
+fluxwalk_sources(fluxwalk_kernels GROUP crystal
+  baseline/crystal_benchmark.cpp
+  crystal/boxes.cpp
+  crystal/ensemble.cpp
+  crystal/filling.cpp
+  crystal/ideal_gas.cpp
+  crystal/ideal_isotherm.cpp
+  crystal/inquiry.cpp
+  crystal/landscape.cpp
+  crystal/lattice.cpp
+  crystal/measurement.cpp
+  crystal/network.cpp
+  crystal/point_group.cpp
+  crystal/readings.cpp
+  crystal/sample.cpp
+  crystal/sums.cpp
+  crystal/supercell.cpp)
+fluxwalk_per_width(fluxwalk_kernels crystal -O2 "#include \"kernels/crystal/boxes_on_cpu.hpp\"\n")
 fluxwalk_per_width(fluxwalk_kernels bursts -O2 "#include \"kernels/rule/bursts_on_cpu.hpp\"\n")
 fluxwalk_embed_headers(fluxwalk_kernels rule_headers.inc
   base/portable.hpp
   kernels/rule/burst.hpp
   kernels/rule/burst_walk.hpp
   kernels/rule/bursts_on_gpu.cuh
-  kernels/rule/single_precision.hpp
+  kernels/formula/single_precision.hpp
   rng/generator.hpp
   rng/philox.hpp
   rng/real.hpp
@@ -63,5 +83,6 @@ fluxwalk_per_width(fluxwalk_kernels baselines -O3
 fluxwalk_gpu_sources(fluxwalk_kernels
   ${CMAKE_CURRENT_BINARY_DIR}/walks.cu
   baseline/baselines.cu
+  crystal/boxes.cu
   free/colour_samples.cu)
-target_link_libraries(fluxwalk_kernels PUBLIC fluxwalk_rng)
+target_link_libraries(fluxwalk_kernels PUBLIC fluxwalk_rng PRIVATE Eigen3::Eigen)

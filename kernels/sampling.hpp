@@ -30,6 +30,14 @@ struct Coefficients {
   /// The activity over that of such walkers, c / (1 - occupancy). Its logarithm is the excess
   /// chemical potential, in kT.
   double activity_coefficient = 1;
+  /// The diffusivity and the mobility above are along x. These are the factors for the other axes.
+  double y_over_x = 1;
+  double z_over_x = 1;
+
+  [[nodiscard]] Coefficients along(std::size_t axis) const {
+    const double factor = axis == 0 ? 1 : axis == 1 ? y_over_x : z_over_x;
+    return {factor * diffusivity, factor * reduced_mobility, activity_coefficient};
+  }
 };
 
 struct Measurement {

@@ -10,6 +10,7 @@ fluxwalk_sources(fluxwalk_macro GROUP closure
   closure/local_table.cpp
   closure/local_validity.cpp
   closure/measured_closure.cpp
+  closure/temperature_table.cpp
   mesh/grid.cpp
   mesh/mesh.cpp
   time/layout.cpp

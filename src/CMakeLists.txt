@@ -25,6 +25,11 @@ fluxwalk_sources(fluxwalk_library GROUP input
   input/walker_keys.cpp)
 fluxwalk_sources(fluxwalk_library GROUP models
   models/analog.cpp
+  models/crystal.cpp
+  models/crystal_flux.cpp
+  models/crystal_keys.cpp
+  models/crystal_report.cpp
+  models/crystal_sampler.cpp
   models/free.cpp
   models/lattice_gas.cpp
   models/model.cpp
@@ -68,6 +73,16 @@ fluxwalk_sources(fluxwalk_library GROUP api
 target_compile_options(fluxwalk_library PRIVATE $<$<CONFIG:Release>:-O1>)
 target_sources(fluxwalk_library PRIVATE images/segmenter.cpp)
 set_source_files_properties(images/segmenter.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+# Older versions of Gemmi are headers alone, and come without a CMake package.
+find_package(gemmi CONFIG QUIET)
+if(gemmi_FOUND)
+  target_link_libraries(fluxwalk_library PRIVATE gemmi::gemmi_cpp)
+else()
+  find_path(GEMMI_INCLUDE_DIR gemmi/cif.hpp REQUIRED)
+  target_include_directories(fluxwalk_library SYSTEM PRIVATE ${GEMMI_INCLUDE_DIR})
+endif()
+target_sources(fluxwalk_library PRIVATE input/structure_file.cpp)
+set_source_files_properties(input/structure_file.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_compile_definitions(fluxwalk_library PUBLIC FLUXWALK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(fluxwalk_library
   PUBLIC fluxwalk_macro

@@ -261,6 +261,11 @@ class Resolver {
             return builder.variable(scope_.locals.at(name));
           if (!is_field && arguments && arguments->empty() && scope_.draws.contains(name))
             return builder.variable(scope_.draws.at(name)());
+          if (!is_field && arguments && scope_.functions.contains(name)) {
+            std::vector<FormulaNode> nodes;
+            for (const u32 argument : *arguments) nodes.push_back(builder.nodes()[argument]);
+            return builder.variable(scope_.functions.at(name)(nodes));
+          }
           return arguments ? call(builder, name, *arguments) : value_of(builder, name);
         }).parse();
     if (formula.nodes().size() <= most_operations) return formula;

@@ -36,6 +36,8 @@ struct Scope {
   std::map<std::string, u32> locals{};
   /// Functions without arguments. Each call in the text is a new variable, which this numbers.
   std::map<std::string, std::function<u32()>> draws{};
+  /// Functions whose calls become variables too, which these number from the arguments.
+  std::map<std::string, std::function<u32(std::span<const FormulaNode>)>> functions{};
 };
 
 /// A mistake in a formula, which starts at this offset into its text.

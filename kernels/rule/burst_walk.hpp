@@ -8,8 +8,8 @@
 //   for_each_warp(visit)              which gives `visit` a reader of registers and an adder of
 //   sums
 
+#include "kernels/formula/single_precision.hpp"
 #include "kernels/rule/burst.hpp"
-#include "kernels/rule/single_precision.hpp"
 #include "rng/stream.hpp"
 
 namespace fluxwalk {

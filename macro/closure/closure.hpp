@@ -2,10 +2,12 @@
 // The seam between the scales. A closure runs the walkers of one species, and keeps what they have
 // measured where the kernels can turn the state of a face into its flux.
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <vector>
 
+#include "kernels/engine/executor.hpp"
 #include "macro/closure/material.hpp"
 
 namespace fluxwalk {
@@ -58,6 +60,19 @@ struct ClosureTraits {
   }
 };
 
+/// A table in an executor's memory.
+struct UploadedTable {
+  Array<double> starts;
+  Array<TablePiece> pieces;
+};
+
+/// A closure's materials with their tables at one time, in an executor's memory.
+struct MaterialsAtTime {
+  Array<MaterialView> views;  ///< empty unless some material's kT varies
+  std::deque<UploadedTable> tables;
+  std::pair<std::size_t, std::vector<double>> made_for{};  ///< the closure's edition, and each kT
+};
+
 class Closure {
  public:
   /// The solutions at one moment.
@@ -78,6 +93,10 @@ class Closure {
 
   /// It holds until the next call of a function that is not const.
   [[nodiscard]] virtual ClosureView view() const = 0;
+
+  /// Brings them up to date. Several threads may call this at once.
+  virtual void find_materials_at(double /*time*/, const Executor& /*executor*/,
+                                 MaterialsAtTime& /*materials*/) const {}
 
   /// Makes the measurements that hold for a whole step, with its stages and retries.
   virtual void begin_step(const States& states) = 0;

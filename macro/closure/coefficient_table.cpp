@@ -5,14 +5,8 @@
 namespace fluxwalk {
 namespace {
 
-constexpr std::size_t cubic = 4;
-constexpr std::size_t quintic = 6;
-
 /// On the scale, which runs from 0 to 1.
 constexpr double narrowest_interval = 0x1p-14;
-
-/// Occupancies below this are the dilute limit, even for the rarest and deepest traps.
-constexpr double dilute = 1e-9;
 
 /// A difference between the two readings within this many of its standard errors is noise. Nodes
 /// can be exact, so one below this share of the tolerance is also left, and only reported.
@@ -26,7 +20,7 @@ constexpr double most_pieces_in_interval = 128;
 
 /// A capped measurement may come out below zero. It then counts as this share of the pooled one.
 constexpr double least_share_of_pooled = 1e-2;
-constexpr double smallest_coefficient = 1e-30;
+constexpr double smallest_coefficient = 1e-250;
 
 /// The straight piece between two occupancies, which goes on from `kirchhoff` and `variation`, and
 /// carries them on to its end.
@@ -55,6 +49,53 @@ TablePiece piece_between(const Range& occupancies, const Coefficients& low,
 }
 
 }  // namespace
+
+std::vector<double> lagrange_weights(std::span<const double> positions, std::size_t interval,
+                                     double position, std::size_t points) {
+  points = std::min(points, positions.size());
+  const std::size_t first =
+      std::min(std::max(interval + 1, points / 2) - points / 2, positions.size() - points);
+  std::vector<double> weights(positions.size());
+  for (std::size_t i = first; i < first + points; ++i) {
+    weights[i] = 1;
+    for (std::size_t other = first; other < first + points; ++other) {
+      if (other != i)
+        weights[i] *= (position - positions[other]) / (positions[i] - positions[other]);
+    }
+  }
+  return weights;
+}
+
+bool is_beyond_noise(std::span<const double> differences, double least) {
+  Spread noise;
+  for (const double replica : differences.subspan(1)) noise.add(replica);
+  return std::abs(differences[0]) > std::max(least, errors_of_noise * noise.error());
+}
+
+void append_pieces(std::vector<TablePiece>& pieces, std::span<const double> corners,
+                   const std::function<Coefficients(std::size_t)>& coefficients_at) {
+  double kirchhoff = 0;
+  double variation = 0;
+  Coefficients low = coefficients_at(0);
+  for (std::size_t i = 1; i < corners.size(); ++i) {
+    const Coefficients high = coefficients_at(i);
+    pieces.push_back(piece_between({corners[i - 1], corners[i]}, low, high, kirchhoff, variation));
+    low = high;
+  }
+}
+
+CoefficientTable::CoefficientTable(Engine& engine, Sampler& sampler, const Sampling& sampling,
+                                   const BoxState& boxes, bool has_activity)
+    : engine_(engine),
+      sampler_(sampler),
+      sampling_(sampling),
+      boxes_(boxes),
+      scale_(sampler.table_scale(boxes.kT)),
+      coefficients_{&Coefficients::diffusivity, &Coefficients::reduced_mobility} {
+  if (has_activity) coefficients_.push_back(&Coefficients::activity_coefficient);
+  if (axes() > 1) coefficients_.push_back(&Coefficients::y_over_x);
+  if (axes() > 2) coefficients_.push_back(&Coefficients::z_over_x);
+}
 
 double CoefficientTable::position_of(double occupancy) const {
   constexpr int halvings = 70;
@@ -92,7 +133,7 @@ void CoefficientTable::add(const std::vector<double>& occupancies) {
 std::vector<double> CoefficientTable::missing_first_nodes(const Range& range) const {
   const auto intervals = static_cast<double>(scale_.intervals);
   Range wanted{0, intervals};
-  if (scale_.is_costly && range.most <= dilute) {
+  if (scale_.is_costly && range.most <= scale_.dilute) {
     wanted = {0, 0};
   } else if (scale_.is_costly) {
     // The nodes reach one beyond the range, and are enough to tell a cubic from more.
@@ -119,7 +160,7 @@ bool CoefficientTable::cover(const Range& range) {
   const std::size_t known = nodes_.size();
   if (const std::vector<double> missing = missing_first_nodes(range); !missing.empty())
     add(missing);
-  for (std::vector<double> middles; range.most > dilute; middles.clear()) {
+  for (std::vector<double> middles; range.most > scale_.dilute; middles.clear()) {
     for (std::size_t i = 0; i + 1 < nodes_.size(); ++i) {
       if (nodes_[i].occupancy >= range.most || nodes_[i + 1].occupancy <= range.least) continue;
       if (!nodes_[i].is_settled && needs_halving(i)) {
@@ -137,49 +178,40 @@ bool CoefficientTable::cover(const Range& range) {
 
 Coefficients CoefficientTable::read(std::size_t solution, std::size_t interval, double position,
                                     std::size_t points, bool biased) const {
-  points = std::min(points, nodes_.size());
-  const std::size_t first =
-      std::min(std::max(interval + 1, points / 2) - points / 2, nodes_.size() - points);
-  const auto nodes = std::span(nodes_).subspan(first, points);
-  Coefficients logarithms{0, 0, 0};
-  for (const Node& node : nodes) {
-    double weight = 1;  // Lagrange's
-    for (const Node& other : nodes) {
-      if (&other != &node) weight *= (position - other.position) / (node.position - other.position);
-    }
-    const Measurement& measured = node.measured;
-    for (const auto coefficient : coefficients_) {
+  std::vector<double> positions;
+  for (const Node& node : nodes_) positions.push_back(node.position);
+  const std::vector<double> weights = lagrange_weights(positions, interval, position, points);
+  Coefficients values;
+  for (const auto coefficient : coefficients_) {
+    // The bias is that of the hops' memory, which no equilibrium has.
+    const bool has_bias = biased && (coefficient == &Coefficients::diffusivity ||
+                                     coefficient == &Coefficients::reduced_mobility);
+    double logarithm = 0;
+    for (std::size_t i = 0; i < nodes_.size(); ++i) {
+      if (weights[i] == 0) continue;
+      const Measurement& measured = nodes_[i].measured;
       const double value = measured.of_solution(solution).*coefficient;
       const double floor = least_share_of_pooled * std::abs(measured.value.*coefficient);
-      // The bias is that of the hops' memory, which no equilibrium has.
-      const bool has_bias = biased && coefficient != &Coefficients::activity_coefficient;
-      logarithms.*coefficient +=
-          weight * (std::log(std::max({value, floor, smallest_coefficient})) +
-                    (has_bias ? measured.bias : 0));
+      logarithm += weights[i] * (std::log(std::max({value, floor, smallest_coefficient})) +
+                                 (has_bias ? measured.bias : 0));
     }
+    values.*coefficient = std::exp(logarithm);
   }
-  return {std::exp(logarithms.diffusivity), std::exp(logarithms.reduced_mobility),
-          std::exp(logarithms.activity_coefficient)};
+  return values;
 }
 
 bool CoefficientTable::needs_halving(std::size_t interval) const {
   const Range positions{nodes_[interval].position, nodes_[interval + 1].position};
   if (positions.width() <= narrowest_interval) return false;
-  std::vector<Coefficients> differences;
-  for (std::size_t solution = 0; solution <= sampling_.replicas; ++solution) {
-    const Coefficients first = read(solution, interval, positions.at(0.5), cubic);
-    const Coefficients second = read(solution, interval, positions.at(0.5), quintic);
-    differences.push_back({std::log(second.diffusivity / first.diffusivity),
-                           std::log(second.reduced_mobility / first.reduced_mobility),
-                           std::log(second.activity_coefficient / first.activity_coefficient)});
-  }
   const double share = scale_.is_costly ? share_of_tolerance_if_costly : share_of_tolerance;
-  return std::any_of(coefficients_.begin(), coefficients_.end(), [&](const auto coefficient) {
-    Spread noise;
-    for (const Coefficients& replica : std::span(differences).subspan(1))
-      noise.add(replica.*coefficient);
-    return std::abs(differences[0].*coefficient) >
-           std::max(share * sampling_.tolerance, errors_of_noise * noise.error());
+  return std::ranges::any_of(coefficients_, [&](const auto coefficient) {
+    std::vector<double> differences;
+    for (std::size_t solution = 0; solution <= sampling_.replicas; ++solution) {
+      differences.push_back(
+          std::log(read(solution, interval, positions.at(0.5), quintic).*coefficient /
+                   read(solution, interval, positions.at(0.5), cubic).*coefficient));
+    }
+    return is_beyond_noise(differences, share * sampling_.tolerance);
   });
 }
 
@@ -229,23 +261,18 @@ void CoefficientTable::integrate() {
 
   starts_.clear();
   pieces_.clear();
-  for (std::size_t i = 0; i + 1 < corners.size(); ++i) starts_.push_back(corners[i].occupancy);
-  for (std::size_t row = 0; row <= sampling_.replicas + 1; ++row) {
-    const bool is_second = row > sampling_.replicas;
-    const auto at = [&](const Corner& corner) {
-      return read(is_second ? 0 : row, corner.interval, corner.position,
-                  is_second ? quintic : cubic, is_second);
-    };
-    double kirchhoff = 0;
-    double variation = 0;
-    Coefficients low = at(corners[0]);
-    for (std::size_t i = 1; i < corners.size(); ++i) {
-      const Coefficients high = at(corners[i]);
-      pieces_.push_back(piece_between({corners[i - 1].occupancy, corners[i].occupancy}, low, high,
-                                      kirchhoff, variation));
-      low = high;
+  for (const Corner& corner : corners) starts_.push_back(corner.occupancy);
+  for (u32 axis = 0; axis < axes(); ++axis) {
+    for (std::size_t row = 0; row <= sampling_.replicas + 1; ++row) {
+      const bool is_second = row > sampling_.replicas;
+      append_pieces(pieces_, starts_, [&](std::size_t i) {
+        return read(is_second ? 0 : row, corners[i].interval, corners[i].position,
+                    is_second ? quintic : cubic, is_second)
+            .along(axis);
+      });
     }
   }
+  starts_.pop_back();
 }
 
 Coefficients CoefficientTable::interpolate(std::size_t row, double occupancy) const {
@@ -254,29 +281,36 @@ Coefficients CoefficientTable::interpolate(std::size_t row, double occupancy) co
       TableView{static_cast<u32>(starts_.size()), starts_.data()}.interval_of(occupancy);
   const TablePiece& piece = pieces_[row * starts_.size() + interval];
   const double offset = occupancy - starts_[interval];
-  return {piece.diffusivity + offset * piece.diffusivity_slope, piece.reduced_mobility_at(offset)};
+  return {piece.diffusivity + offset * piece.diffusivity_slope, piece.reduced_mobility_at(offset),
+          piece.activity_coefficient + offset * piece.activity_coefficient_slope};
 }
 
 TableView CoefficientTable::upload(const Executor& executor) {
   uploaded_starts_.assign(executor, starts_);
   uploaded_pieces_.assign(executor, pieces_);
-  return {static_cast<u32>(starts_.size()), uploaded_starts_.data(), uploaded_pieces_.data()};
+  return {static_cast<u32>(starts_.size()), uploaded_starts_.data(), uploaded_pieces_.data(),
+          rows_per_axis()};
 }
 
 std::vector<double> CoefficientTable::save() const {
-  std::vector<double> saved;
+  std::vector saved{-static_cast<double>(all_coefficients.size())};
   for (const Node& node : nodes_) {
     saved.insert(saved.end(), {node.occupancy, -node.measured.bias});
     for (std::size_t solution = 0; solution <= sampling_.replicas; ++solution) {
       const Coefficients& one = node.measured.of_solution(solution);
-      for (const auto coefficient : coefficients_) saved.push_back(one.*coefficient);
+      for (const auto coefficient : all_coefficients) saved.push_back(one.*coefficient);
     }
   }
   return saved;
 }
 
 void CoefficientTable::restore(std::span<const double> saved) {
-  const std::size_t stride = 2 + coefficients_.size() * (std::size_t{sampling_.replicas} + 1);
+  std::span<double Coefficients::*const> stored = coefficients_;
+  if (!saved.empty() && saved[0] < 0) {
+    stored = all_coefficients;
+    saved = saved.subspan(1);
+  }
+  const std::size_t stride = 2 + stored.size() * (std::size_t{sampling_.replicas} + 1);
   nodes_.clear();
   for (std::size_t first = 0; first + stride <= saved.size(); first += stride) {
     Node& node = nodes_.emplace_back(Node{saved[first], position_of(saved[first]), {}});
@@ -284,7 +318,8 @@ void CoefficientTable::restore(std::span<const double> saved) {
     for (std::size_t i = first + 2; i < first + stride;) {
       Coefficients& one =
           i == first + 2 ? node.measured.value : node.measured.replicas.emplace_back();
-      for (const auto coefficient : coefficients_) one.*coefficient = saved[i++];
+      one.activity_coefficient = elementary::not_a_number;
+      for (const auto coefficient : stored) one.*coefficient = saved[i++];
     }
   }
   if (!nodes_.empty()) integrate();

@@ -14,8 +14,24 @@
 
 namespace fluxwalk {
 
+/// Lagrange's weights for the polynomial through so many `points` about one interval of some
+/// positions. The other positions get 0.
+std::vector<double> lagrange_weights(std::span<const double> positions, std::size_t interval,
+                                     double position, std::size_t points);
+
+/// Whether a difference between two readings, by solution, is more than its noise and than `least`.
+bool is_beyond_noise(std::span<const double> differences, double least);
+
+/// Appends a row of straight pieces between these occupancies, which run from 0 to 1.
+void append_pieces(std::vector<TablePiece>& pieces, std::span<const double> corners,
+                   const std::function<Coefficients(std::size_t corner)>& coefficients_at);
+
 class CoefficientTable {
  public:
+  /// The points of the two readings.
+  static constexpr std::size_t cubic = 4;
+  static constexpr std::size_t quintic = 6;
+
   struct Node {
     double occupancy;
     double position;  ///< on the scale
@@ -24,15 +40,9 @@ class CoefficientTable {
   };
 
   /// Of the material and the axis that `boxes` names. `sampling` must outlive this. Unless it
-  /// `has_activity`, the activity coefficient is neither refined for nor saved.
+  /// `has_activity`, the activity coefficient is neither refined for nor given to kernels.
   CoefficientTable(Engine& engine, Sampler& sampler, const Sampling& sampling,
-                   const BoxState& boxes, bool has_activity = false)
-      : engine_(engine),
-        sampler_(sampler),
-        sampling_(sampling),
-        boxes_(boxes),
-        scale_(sampler.table_scale()),
-        coefficients_(std::span(all_coefficients).first(has_activity ? 3 : 2)) {}
+                   const BoxState& boxes, bool has_activity = false);
 
   /// Measures these occupancies themselves, in one batch, and leaves the table as it is.
   [[nodiscard]] std::vector<Node> measure(const std::vector<double>& occupancies) const;
@@ -41,23 +51,29 @@ class CoefficientTable {
   bool cover(const Range& range);
 
   /// There is a row for each solution up to the last replica. The one after those is the second
-  /// reading of solution 0, with the nodes' biases added.
+  /// reading of solution 0, with the nodes' biases added. Each further axis has the same rows
+  /// again.
   [[nodiscard]] Coefficients interpolate(std::size_t row, double occupancy) const;
 
   /// Copies the table into the executor's memory, where it stays until the next call.
   TableView upload(const Executor& executor);
 
   [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
+  [[nodiscard]] const std::vector<double>& starts() const { return starts_; }
+  [[nodiscard]] double kT() const { return boxes_.kT; }
+  [[nodiscard]] u32 axes() const { return scale_.axes; }
+  [[nodiscard]] u32 rows_per_axis() const { return axes() > 1 ? sampling_.replicas + 2 : 0; }
 
-  /// For each node: its occupancy, minus its bias, and the coefficients of each solution. Format 1
-  /// began with a flag in place of the bias, which reads as none.
+  /// Minus the number of coefficients, and for each node its occupancy, minus its bias, and the
+  /// coefficients of each solution. Format 1 had no first number and only the coefficients in use,
+  /// and a flag in place of the bias, which reads as none.
   [[nodiscard]] std::vector<double> save() const;
   void restore(std::span<const double> saved);
 
  private:
-  static constexpr std::array all_coefficients{&Coefficients::diffusivity,
-                                               &Coefficients::reduced_mobility,
-                                               &Coefficients::activity_coefficient};
+  static constexpr std::array all_coefficients{
+      &Coefficients::diffusivity, &Coefficients::reduced_mobility,
+      &Coefficients::activity_coefficient, &Coefficients::y_over_x, &Coefficients::z_over_x};
 
   [[nodiscard]] double position_of(double occupancy) const;
   [[nodiscard]] std::vector<double> missing_first_nodes(const Range& range) const;
@@ -76,7 +92,7 @@ class CoefficientTable {
   const Sampling& sampling_;
   BoxState boxes_;
   TableScale scale_;
-  std::span<double Coefficients::*const> coefficients_;  ///< those in use
+  std::vector<double Coefficients::*> coefficients_;  ///< those in use
   std::vector<Node> nodes_;
   std::vector<double> starts_;  ///< of the pieces
   std::vector<TablePiece> pieces_;

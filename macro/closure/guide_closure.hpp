@@ -26,6 +26,10 @@ class GuideClosure : public Closure {
     return {theirs.materials, cell_material_.data(), nullptr, {}, {}, {}, 0,
             table_row_,       theirs.local_laws};
   }
+  void find_materials_at(double time, const Executor& executor,
+                         MaterialsAtTime& materials) const override {
+    source_.find_materials_at(time, executor, materials);
+  }
   void begin_step(const States& /*states*/) override {}
 
  private:

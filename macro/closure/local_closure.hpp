@@ -30,6 +30,10 @@ class LocalClosure : public Closure {
   [[nodiscard]] ClosureTraits traits() const override;
   [[nodiscard]] std::span<const Material> materials() const override { return materials_; }
   [[nodiscard]] ClosureView view() const override;
+  void find_materials_at(double time, const Executor& executor,
+                         MaterialsAtTime& materials) const override {
+    others_->find_materials_at(time, executor, materials);
+  }
   void begin_step(const States& states) override;
   bool cover(std::span<const Range> concentrations, u32 species) override;
   void sharpen(double factor) override;

@@ -42,6 +42,10 @@ struct Material {
   Field solubility = Field::constant(1);
   double solubility_exponent = 1;
 
+  /// Its boxes are told this, and if it varies in time its table has a layer for each of some
+  /// values.
+  Field kT = Field::constant(1);
+
   /// If it has these, its boxes measure all its coefficients, and the base ones are not used.
   std::optional<LocalInputs> local{};
 

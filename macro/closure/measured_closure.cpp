@@ -3,6 +3,16 @@
 #include "base/parts.hpp"
 
 namespace fluxwalk {
+namespace {
+
+void add_solution(ClosureRow& row, const Material& material, const Coefficients& one) {
+  const double base = material.diffusivity.constant_or(1);
+  row.measured["diffusivity"].solutions.push_back(base * one.diffusivity);
+  row.measured["mobility"].solutions.push_back(
+      base * mobility(row.concentration, material.capacity, one.reduced_mobility));
+}
+
+}  // namespace
 
 MeasuredClosure::MeasuredClosure(Engine& engine, const Executor& executor, const Mesh& mesh,
                                  Description description)
@@ -14,10 +24,16 @@ MeasuredClosure::MeasuredClosure(Engine& engine, const Executor& executor, const
   for (const Material& material : given_.materials) material_views_.push_back(material.view());
   const bool needs_activity = given_.sides_give_activity || given_.materials.size() > 1;
   for (std::size_t model = 0; model < boxes_.size(); ++model) {
-    const auto& [sampler, materials] = given_.models[model];
+    Sampler* sampler = given_.models[model].sampler.get();
+    const std::vector<std::size_t>& materials = given_.models[model].materials;
     if (!sampler->follows_concentration()) continue;
     expect(materials.size() == 1, "each table has one material");
-    boxes_[model].table.emplace(engine, *sampler, given_.sampling, BoxState{}, needs_activity);
+    boxes_[model].table.emplace(range_in_time(given_.materials[materials[0]].kT, given_.end_time),
+                                given_.sampling, [this, sampler, needs_activity](double kT) {
+                                  return std::make_unique<CoefficientTable>(
+                                      engine_, *sampler, given_.sampling, BoxState{.kT = kT},
+                                      needs_activity);
+                                });
     has_tables_ = true;
   }
   assign_sites(mesh);
@@ -97,10 +113,31 @@ void MeasuredClosure::assign_sites(const Mesh& mesh) {
 
 void MeasuredClosure::upload_materials() {
   for (std::size_t model = 0; model < boxes_.size(); ++model) {
-    if (std::optional<CoefficientTable>& table = boxes_[model].table)
-      material_views_[given_.models[model].materials[0]].table = table->upload(executor_);
+    if (const std::optional<TemperatureTable>& table = boxes_[model].table)
+      material_views_[given_.models[model].materials[0]].table = table->first().upload(executor_);
   }
   materials_.assign(executor_, material_views_);
+  ++edition_;
+}
+
+void MeasuredClosure::find_materials_at(double time, const Executor& executor,
+                                        MaterialsAtTime& materials) const {
+  std::vector<std::pair<std::size_t, const TemperatureTable*>> varying;  // with their materials
+  std::vector<double> temperatures;
+  for (std::size_t model = 0; model < boxes_.size(); ++model) {
+    const std::optional<TemperatureTable>& table = boxes_[model].table;
+    if (!table || !table->has_layers()) continue;
+    varying.emplace_back(given_.models[model].materials[0], &*table);
+    temperatures.push_back(given_.materials[varying.back().first].kT({.time = time}));
+  }
+  if (varying.empty() || materials.made_for == std::pair(edition_, temperatures)) return;
+  std::vector<MaterialView> views = material_views_;
+  materials.tables.resize(varying.size());
+  for (std::size_t i = 0; i < varying.size(); ++i)
+    views[varying[i].first].table =
+        varying[i].second->upload_at(temperatures[i], executor, materials.tables[i]);
+  materials.views.assign(executor, views);
+  materials.made_for = {edition_, temperatures};
 }
 
 void MeasuredClosure::find_guide_factors() {
@@ -177,7 +214,7 @@ void MeasuredClosure::measure_fresh_boxes(std::size_t model, const std::vector<F
     const double concentration = (1 - share) * faces[face].low + share * faces[face].high;
     occupancies.push_back(std::clamp(concentration / capacity_of(model), 0.0, 1.0));
   }
-  if (boxes.table) boxes.fresh = boxes.table->measure(occupancies);
+  if (boxes.table) boxes.fresh = boxes.table->first().measure(occupancies);
   compare_with_table(boxes);
 }
 
@@ -190,7 +227,7 @@ void MeasuredClosure::compare_with_table(const Boxes& boxes) {
     for (std::size_t site = 0; site < count; ++site) {
       const Coefficients& measured = boxes.fresh[site].measured.of_solution(solution);
       const Coefficients tabulated =
-          boxes.table->interpolate(solution, boxes.fresh[site].occupancy);
+          boxes.table->first().interpolate(solution, boxes.fresh[site].occupancy);
       diffusivities[site] = measured.diffusivity / tabulated.diffusivity;
       drifts[site] = measured.reduced_mobility / tabulated.reduced_mobility;
     }
@@ -269,36 +306,43 @@ void MeasuredClosure::restore(const std::vector<double>& saved) {
   upload_materials();
 }
 
+void MeasuredClosure::append_rows(std::size_t region, const CoefficientTable& table,
+                                  std::vector<ClosureRow>& rows) const {
+  const Material& material = given_.materials[region];
+  for (std::size_t axis = 0; axis < table.axes(); ++axis) {
+    for (const CoefficientTable::Node& node : table.nodes()) {
+      ClosureRow& row =
+          rows.emplace_back(ClosureRow{region, axis, node.occupancy * material.capacity});
+      std::vector<double> potentials;
+      for (std::size_t solution = 0; solution <= given_.sampling.replicas; ++solution) {
+        const Coefficients one = node.measured.of_solution(solution).along(axis);
+        add_solution(row, material, one);
+        potentials.push_back(
+            std::log(one.activity_coefficient * node.occupancy / (1 - node.occupancy)));
+      }
+      for (auto& [name, column] : row.measured)
+        column.bias = node.measured.bias * std::abs(column.solutions[0]);
+      row.measured["chemical_potential"] = {potentials};
+      if (material.kT.varies()) row.plain["kT"] = table.kT();
+    }
+  }
+}
+
 std::vector<ClosureRow> MeasuredClosure::rows() const {
   std::vector<ClosureRow> all;
   for (std::size_t region = 0; given_.tabulated && region < given_.materials.size(); ++region) {
-    const Material& material = given_.materials[region];
-    const double base = material.diffusivity.constant_or(1);
-    const auto add_row = [&](std::size_t axis, double concentration, const auto& coefficients_of) {
-      ClosureRow& row = all.emplace_back(ClosureRow{region, axis, concentration});
-      for (std::size_t solution = 0; solution <= given_.sampling.replicas; ++solution) {
-        const Coefficients one = coefficients_of(solution);
-        row.measured["diffusivity"].solutions.push_back(base * one.diffusivity);
-        row.measured["mobility"].solutions.push_back(
-            base * mobility(concentration, material.capacity, one.reduced_mobility));
-      }
-    };
     for (std::size_t model = 0; model < boxes_.size(); ++model) {
-      const std::optional<CoefficientTable>& table = boxes_[model].table;
+      const std::optional<TemperatureTable>& table = boxes_[model].table;
       if (!table || given_.models[model].materials[0] != region) continue;
-      for (const CoefficientTable::Node& node : table->nodes()) {
-        add_row(0, node.occupancy * material.capacity,
-                [&](std::size_t solution) { return node.measured.of_solution(solution); });
-        for (auto& [name, column] : all.back().measured)
-          column.bias = node.measured.bias * std::abs(column.solutions[0]);
-      }
+      for (const auto& layer : table->layers()) append_rows(region, *layer, all);
     }
     for (std::size_t axis = 0; axis < 3; ++axis) {
       const u32 site = material_views_[region].site[axis];
       if (site == no_site) continue;
-      add_row(axis, 0, [&](std::size_t solution) {
-        return Coefficients{tabulated_factors_.at(solution * sites_ + site)};
-      });
+      ClosureRow& row = all.emplace_back(ClosureRow{region, axis, 0});
+      for (std::size_t solution = 0; solution <= given_.sampling.replicas; ++solution)
+        add_solution(row, given_.materials[region],
+                     {tabulated_factors_.at(solution * sites_ + site)});
     }
   }
   return all;

@@ -10,7 +10,7 @@
 #include <optional>
 
 #include "macro/closure/closure.hpp"
-#include "macro/closure/coefficient_table.hpp"
+#include "macro/closure/temperature_table.hpp"
 #include "macro/mesh/mesh.hpp"
 
 namespace fluxwalk {
@@ -30,6 +30,7 @@ class MeasuredClosure : public Closure {
     Sampling sampling;
     bool tabulated = false;
     bool sides_give_activity = false;
+    double end_time = 0;
   };
 
   /// A model that follows the concentration must have one material. A material of no model gets no
@@ -40,6 +41,8 @@ class MeasuredClosure : public Closure {
   [[nodiscard]] ClosureTraits traits() const override;
   [[nodiscard]] std::span<const Material> materials() const override { return given_.materials; }
   [[nodiscard]] ClosureView view() const override;
+  void find_materials_at(double time, const Executor& executor,
+                         MaterialsAtTime& materials) const override;
   void begin_step(const States& states) override;
   bool cover(std::span<const Range> concentrations, u32 species) override;
   void sharpen(double factor) override;
@@ -54,7 +57,7 @@ class MeasuredClosure : public Closure {
     std::size_t first_site = 0;
 
     // The rest is for a model that follows the concentration.
-    std::optional<CoefficientTable> table;
+    std::optional<TemperatureTable> table;
     /// By site: its face, and the share of the face's high end in its occupancy.
     std::vector<std::pair<u32, double>> faces;
     std::vector<CoefficientTable::Node> fresh;  ///< by site
@@ -71,6 +74,10 @@ class MeasuredClosure : public Closure {
   /// Sets the factors by which the fresh boxes differ from the table.
   void compare_with_table(const Boxes& boxes);
 
+  /// Those of one material's table at one kT.
+  void append_rows(std::size_t region, const CoefficientTable& table,
+                   std::vector<ClosureRow>& rows) const;
+
   /// What outlives a step of the models without a table.
   [[nodiscard]] std::vector<double> save_factors() const;
   void restore_factors(const std::vector<double>& saved);
@@ -86,6 +93,7 @@ class MeasuredClosure : public Closure {
   std::vector<MaterialView> material_views_;
   std::deque<Boxes> boxes_;  ///< by model
   bool has_tables_ = false;
+  std::size_t edition_ = 0;  ///< It rises whenever the materials' views change.
   std::size_t sites_ = 0;
   bool measured_ = false;
   bool has_guide_factors_ = false;

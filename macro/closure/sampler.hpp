@@ -6,7 +6,9 @@
 #include <span>
 #include <vector>
 
+#include "base/range.hpp"
 #include "kernels/engine/executor.hpp"
+#include "kernels/formula/elementary.hpp"
 #include "kernels/sampling.hpp"
 
 namespace fluxwalk {
@@ -18,6 +20,7 @@ struct BoxState {
   u32 variant = 0;  ///< which of the sampler's materials
   u32 axis = 0;     ///< of the grid
   double occupancy = 0;
+  double kT = 1;
 };
 
 /// Where a table over occupancy has its first nodes.
@@ -27,7 +30,18 @@ struct TableScale {
   std::function<double(double)> occupancy_at = std::identity();
   std::size_t intervals = 8;
   bool is_costly = false;  ///< Only the nodes that a run needs are then measured.
+  double dilute = 1e-9;    ///< Occupancies below this are the dilute limit.
+  u32 axes = 1;            ///< Above 1, so many axes have coefficients of their own.
 };
+
+/// A scale for a lattice. Between these chemical potentials, in kT, it is nearly the potential
+/// itself. Beyond them, where particles or holes are dilute, it turns into their activity a, since
+/// it solves (a + a_least) / (a + a_most) = e^(width (position - 1)).
+inline double potential_on_scale(const Range& potentials, double position) {
+  return potentials.least +
+         elementary::log(elementary::expm1(potentials.width() * position) /
+                         -elementary::expm1(potentials.width() * (position - 1)));
+}
 
 /// Runs the boxes of all the materials of one model, so that they share a batch.
 class Sampler {
@@ -40,7 +54,7 @@ class Sampler {
   /// Whether the coefficients depend on the occupancy. A run then keeps a table of them.
   [[nodiscard]] virtual bool follows_concentration() const { return false; }
 
-  [[nodiscard]] virtual TableScale table_scale() const { return {}; }
+  [[nodiscard]] virtual TableScale table_scale(double /*kT*/) const { return {}; }
 
   /// The diffusivity that its boxes measure on average, if that is known. It serves only the guide,
   /// and so only step sizes and estimates of errors.

@@ -36,6 +36,7 @@ struct TableView {
   u32 intervals = 0;  ///< 0 for a material without a table
   const double* starts = nullptr;
   const TablePiece* pieces = nullptr;  ///< by solution, then by interval
+  u32 rows_per_axis = 0;  ///< If it is not 0, each further axis has so many rows of its own.
 
   [[nodiscard]] FLUXWALK_INLINE u32 interval_of(double occupancy) const {
     u32 low = 0;

@@ -48,6 +48,7 @@ struct FaceLaw : FaceInputs {
   struct Stretch {
     MeanDiffusivity conductance;
     double velocity;
+    u32 axis;
   };
 
   [[nodiscard]] FLUXWALK_INLINE const MaterialView& material(u32 cell) const {
@@ -103,7 +104,8 @@ struct FaceLaw : FaceInputs {
     const double factor = measured(closure.diffusivity_factor, own.guide_factor[half.axis]) *
                           mesh.per_half_width[half.axis][half.index];
     return {{factor * given.value, factor * given.by_low, factor * given.by_high},
-            Kind == FaceKind::symmetric ? 0 : measured(closure.drift_factor, 1) * velocity(half)};
+            Kind == FaceKind::symmetric ? 0 : measured(closure.drift_factor, 1) * velocity(half),
+            half.axis};
   }
 
   [[nodiscard]] FLUXWALK_INLINE FaceSites sites(u32 face) const {
@@ -120,7 +122,8 @@ struct FaceLaw : FaceInputs {
                                                  const Stretch& stretch, double low,
                                                  double high) const {
     if (Kind != FaceKind::symmetric && own.table.intervals > 0)
-      return through_table(table_row(solution), own, stretch, low, high);
+      return through_table(table_row(solution) + stretch.axis * own.table.rows_per_axis, own,
+                           stretch, low, high);
     return fitted_flux(Potentials::of_independent_walkers(low),
                        Potentials::of_independent_walkers(high), stretch.conductance.value,
                        stretch.velocity);
@@ -210,7 +213,8 @@ struct FaceLaw : FaceInputs {
     const double other = 1 - share;
     const Stretch whole{{a.value * share, share * share * a.by_low + other * other * b.by_low,
                          share * share * a.by_high + other * other * b.by_high},
-                        first.velocity};
+                        first.velocity,
+                        first.axis};
     return finished(solution, face, through(solution, own, whole, low, high), whole.conductance,
                     low, high);
   }

@@ -23,6 +23,7 @@ inline std::vector<PlacedFormula> varying_formulas(
     for (std::size_t material = 0; material < materials.at(number).size(); ++material) {
       const Material& own = materials[number][material];
       all.push_back({&own.diffusivity, number, {}, material});
+      all.push_back({&own.kT, number, {}, material});
       for (const Field& velocity : own.velocity.along)
         all.push_back({&velocity, number, {}, material});
       for (std::size_t i = 0; own.local && i < own.local->shapes.size(); ++i)

@@ -109,6 +109,7 @@ void SpeciesFormulas::find_points(double time) {
 }
 
 void SpeciesFormulas::set_time(double time) {
+  closure_.find_materials_at(time, executor_, materials_at_time_);
   if (time_ && (time_ == time || !uses_time_)) return;
   const bool materials_change = !time_ || materials_use_time_;
   time_.reset();  // An interruption must not leave a time that only some of the formulas have.

@@ -19,7 +19,9 @@ class SpeciesFormulas {
 
   template <FaceKind Kind>
   [[nodiscard]] FaceLaw<Kind> law(const SolutionView& solutions) const {
-    return {{system_.mesh.view(), closure_.view(), base(), solutions}};
+    ClosureView view = closure_.view();
+    if (materials_at_time_.views.size() > 0) view.materials = materials_at_time_.views.data();
+    return {{system_.mesh.view(), view, base(), solutions}};
   }
   [[nodiscard]] SideConditions sides(const SolutionView& solutions) const;
 
@@ -53,6 +55,7 @@ class SpeciesFormulas {
   Array<double> diffusivities_;
   std::size_t pitch_ = 0;  ///< as in `BaseCoefficients`
   Array<double> velocities_;
+  MaterialsAtTime materials_at_time_;
   u32 reacting_sides_ = 0;
   u32 activity_sides_ = 0;
 

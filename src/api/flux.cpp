@@ -1,12 +1,56 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
+#include <numeric>
 
+#include "base/text.hpp"
 #include "src/api/measure.hpp"
 #include "src/sweep/plan.hpp"
 
 namespace fluxwalk {
 namespace {
+
+/// Gives the question every combination of the species' concentrations that fits the lattice.
+void combine_species(const Model& model, const FluxRequest& request, FluxQuestion& question) {
+  constexpr double rounding_of_sum = 1 + 1e-12;
+  const std::vector<std::string> names = model.species();
+  for (const auto& given : request.of_species) {
+    if (std::ranges::count(names, given.first) > 0) continue;
+    throw InputError(
+        fmt::format("the walkers have no species {:.70}{}", quote(given.first),
+                    names.empty() ? "; give numbers alone" : suggest(given.first, names)));
+  }
+  if (request.of_species.empty() && names.size() <= 1) return;
+  if (!request.concentrations.empty() || request.of_species.size() < names.size()) {
+    throw InputError(fmt::format("give it once for each species, with its name in front: {}=...",
+                                 fmt::join(names, "=... and ")));
+  }
+  std::vector<std::vector<double>> mixtures{{}};
+  const auto sum_of = [](const std::vector<double>& mixture) {
+    return std::accumulate(mixture.begin(), mixture.end(), 0.0);
+  };
+  for (const std::string& name : names) {
+    const std::vector<double>& values = request.of_species.at(name);
+    if (static_cast<double>(mixtures.size() * values.size()) > most_points)
+      throw InputError(fmt::format("there may be at most {:g} combinations", most_points));
+    for (const std::vector<double>& begun : std::exchange(mixtures, {})) {
+      for (const double value : values) {
+        if (sum_of(begun) + value <= model.material.capacity * rounding_of_sum)
+          mixtures.emplace_back(begun).push_back(value);
+      }
+    }
+  }
+  if (mixtures.empty()) {
+    throw InputError(
+        fmt::format("every combination adds up to more than walkers.sites = {}, a full lattice",
+                    model.material.capacity));
+  }
+  std::ranges::transform(mixtures, std::back_inserter(question.concentrations), sum_of);
+  if (names.size() == 1) return;
+  question.species = names;
+  question.mixtures = mixtures;
+}
 
 FluxQuestion checked_question(const Case& setup, const FluxRequest& request,
                               const Observer& observer, std::set<std::string>& warnings) {
@@ -18,7 +62,10 @@ FluxQuestion checked_question(const Case& setup, const FluxRequest& request,
   };
   if (request.axis >= axis_names.size()) refuse("axis", "must be x, y or z");
   if (!limits::signed_level.hold(request.gradient)) refuse("gradient", "is not a finite number");
-  for (const double value : request.concentrations) {
+  std::vector<double> asked = request.concentrations;
+  for (const auto& given : request.of_species)
+    asked.insert(asked.end(), given.second.begin(), given.second.end());
+  for (const double value : asked) {
     if (value < 0) refuse("concentration", fmt::format("{} is negative", value));
     if (!limits::level.hold(value))
       refuse("concentration", fmt::format("{} is not a finite number", value));
@@ -31,8 +78,8 @@ FluxQuestion checked_question(const Case& setup, const FluxRequest& request,
   if (!std::ranges::all_of(place, [](double value) { return limits::signed_level.hold(value); }))
     refuse("at", "is not a finite point");
   std::vector fields = material.local.value_or(LocalInputs{}).controls;
-  fields.insert(fields.end(),
-                {material.diffusivity, material.velocity.along[request.axis], model.porosity});
+  fields.insert(fields.end(), {material.diffusivity, material.velocity.along[request.axis],
+                               model.porosity, material.kT});
   const std::string where = request.place ? "t = 0" : "x = y = z = t = 0";
   for (const Field& field : fields) {
     if ((field.variables() & variable::numbered_species) != 0)
@@ -47,6 +94,11 @@ FluxQuestion checked_question(const Case& setup, const FluxRequest& request,
   }
   FluxQuestion question{request.concentrations, {},   request.gradient, request.axis,
                         setup.sampling,         place};
+  try {
+    combine_species(model, request, question);
+  } catch (const InputError& error) {
+    refuse("concentration", error.what());
+  }
   for (const double concentration : question.concentrations) {
     const double base =
         question.base_diffusivities.emplace_back(material.diffusivity({place, 0, concentration}));
@@ -135,7 +187,9 @@ Measurements flux_sweep(const Document& document, const std::string& species,
       failure = error.what();
       context.observer.failure(subject + failure);
       for (std::size_t i = 0; i < question.concentrations.size(); ++i)
-        rows.push_back(question.row(i, {no_number, no_number}, {no_number, no_number, false}));
+        rows.push_back(question.species.empty()
+                           ? question.row(i, {no_number, no_number}, {no_number, no_number, false})
+                           : question.row_of_mixture(i, false));
     }
     all.walker_steps += engine.steps();
     for (const Row& row : rows) {

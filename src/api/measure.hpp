@@ -21,6 +21,10 @@ struct FluxRequest {
   double gradient = 1;
   std::size_t axis = 0;
   std::optional<Point> place{};  ///< the origin if there is none
+
+  /// By the name of each species of a crystal, in place of `concentrations`. Every combination that
+  /// fits is measured.
+  std::map<std::string, std::vector<double>> of_species{};
 };
 
 /// A row for each concentration. `setup` is from `read_micro_case` or `read_case`.

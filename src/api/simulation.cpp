@@ -66,7 +66,8 @@ std::vector<std::unique_ptr<Closure>> make_closures(const Case& setup, Engine& e
         engine, executor, mesh,
         MeasuredClosure::Description{walkers.materials(), walkers.by_cell, make_samplers(walkers),
                                      setup.sampling, setup.tabulated,
-                                     std::ranges::any_of(species.sides, &Side::is_activity)});
+                                     std::ranges::any_of(species.sides, &Side::is_activity),
+                                     setup.problem.schedule.frames.back()});
     std::vector<std::shared_ptr<LocalSampler>> local;
     for (const auto& model : walkers.models) local.push_back(model->local_sampler());
     if (std::ranges::count(local, nullptr) == std::ssize(local)) continue;

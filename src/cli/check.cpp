@@ -19,6 +19,15 @@ void show(const std::vector<Diagnostic>& diagnostics, Observer& observer) {
   }
 }
 
+void show_models(const Case& setup, Context& context) {
+  Engine engine({{}, context.options.thread_count(), native_width(), context.stop});
+  engine.start({{setup.seed}});
+  for (const auto& model : setup.models()) {
+    for (const std::string& line : model->report(setup.sampling, engine))
+      std::cout << "# " << line << '\n';
+  }
+}
+
 /// Of a file that has walkers, and nothing that only a run would use.
 bool is_for_flux_alone(const Document& document) {
   const auto has = [&](const char* name) { return document.root.find(name) != nullptr; };
@@ -45,6 +54,7 @@ void check_walkers(const Document& document, Context& context) {
   for (const std::string& note : setup.notes) diagnostics.push_back({note, false});
   for (const std::string& caveat : setup.caveats) diagnostics.push_back({caveat, true});
   show(diagnostics, context.observer);
+  show_models(setup, context);
   std::cout << '\n' << setup.parameters;
 }
 
@@ -88,6 +98,7 @@ int check_command(const Arguments& arguments, Context& context) {
   if (const std::string obstacle = setup.obstacle_to_tolerance(); !obstacle.empty())
     diagnostics.push_back({obstacle, true});
   show(diagnostics, context.observer);
+  show_models(setup, context);
   std::cout << '\n' << setup.parameters;
   return 0;
 }

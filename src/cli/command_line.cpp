@@ -155,7 +155,9 @@ class CommandLine {
   void add_measuring_commands() {
     CLI::App* flux = with_formats(
         with_case(add("flux", flux_command, "Measure the flux of the walkers alone")), true);
-    flux->add_option("--concentration", arguments_.concentrations, "C,C,... or FROM:TO:COUNT")
+    flux->add_option("--concentration", arguments_.concentrations,
+                     "C,C,... or FROM:TO:COUNT; for a mixture, NAME=that for each species")
+        ->allow_extra_args(false)
         ->required();
     flux->add_option("--gradient", arguments_.gradient, "Of the concentration (default: 1)");
     flux->add_option("--at", arguments_.place, "The place X,Y,Z (default: 0)");

@@ -25,7 +25,7 @@ struct Arguments {
   double checkpoint_every = 60;
   std::size_t workers = 0;
 
-  std::string concentrations;
+  std::vector<std::string> concentrations;
   std::string gradient = "1";
   std::string place;
   bool sweeps = false;

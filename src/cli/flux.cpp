@@ -92,9 +92,19 @@ std::string flux_table(const std::vector<Row>& rows) {
 
 int flux_command(const Arguments& arguments, Context& context) {
   const Document document = load_document(arguments.input, arguments.settings);
-  const FluxRequest request{
-      read_concentrations(arguments.concentrations), read_number(arguments.gradient, "--gradient"),
-      arguments.axes.empty() ? 0 : arguments.axis_numbers()[0], read_place(arguments.place)};
+  FluxRequest request{{},
+                      read_number(arguments.gradient, "--gradient"),
+                      arguments.axes.empty() ? 0 : arguments.axis_numbers()[0],
+                      read_place(arguments.place)};
+  for (const std::string& given : arguments.concentrations) {
+    const std::size_t sign = given.find('=');
+    const bool is_named = sign != std::string::npos && is_name(given.substr(0, sign));
+    std::vector<double>& values =
+        is_named ? request.of_species[given.substr(0, sign)] : request.concentrations;
+    if (!values.empty())
+      throw InputError("--concentration: it is given twice; put commas between the values");
+    values = read_concentrations(is_named ? given.substr(sign + 1) : given);
+  }
   const Measurements measured =
       arguments.sweeps
           ? flux_sweep(document, arguments.species, request, context)

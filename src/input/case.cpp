@@ -152,8 +152,8 @@ Case read_case(const Document& document, InputContext& context) {
   reading.vocabulary.steady = problem.schedule.steady;
   read_sampling_of(root, setup);
   for (const SpeciesKeys& keys : species) {
-    if (const Walkers& walkers = setup.walkers[keys.number]; walkers.moves())
-      walkers.models[0]->check_run(root, keys.home, setup, grid.has_value());
+    for (const auto& model : setup.walkers[keys.number].models)
+      model->check_run(root, keys.home, setup, grid.has_value());
   }
   read_conditions(species, root, grid, setup);
   const Section accuracy = root.child("accuracy");

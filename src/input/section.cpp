@@ -114,7 +114,7 @@ void Section::refuse_unknown(const std::string& model) const {
     const std::string name = split(key.name.substr(prefix.size()), '.')[0];
     if (!model.empty() && !key.models.empty() && !contains(split(key.models, '|'), model)) {
       of_other_models[name] = key.models;
-    } else if (name == lower_case(name) && !contains(known, name)) {
+    } else if (name[0] == lower_case(name)[0] && !contains(known, name)) {
       known.push_back(name);
     }
   }

@@ -14,6 +14,9 @@ inline constexpr Key tick_key{"walkers.tick", "number", "", limits::size,
                               "The time of one step. Free walkers may have it in place of "
                               "`diffusivity`, which is then step²/(2 tick)."};
 
+inline constexpr Key sites_key{"walkers.sites", "number", "1", limits::size,
+                               "The concentration of a full lattice."};
+
 /// `dimensions` are the grid's, or 0 if there is none.
 Velocity read_velocity(const Section& section, std::size_t dimensions);
 

@@ -69,6 +69,7 @@ std::string unit_of(const std::string& dataset, const Case& setup, std::size_t s
     return "relative to a diffusivity that is a formula";
   if (quantity == "diffusivity" || quantity == "mobility")
     return compose(units, quantity == "mobility", 2, true);
+  if (quantity == "chemical") return "kT";
   return quantity == "porosity" ? "1" : "";
 }
 
@@ -135,7 +136,8 @@ std::vector<NamedArray> closure_arrays_of_species(const Case& setup,
         spread.add(value);
         replicas.values.push_back(value);
       }
-      return spread.error();
+      // The chemical potential of an empty or a full lattice is exactly infinite.
+      return std::isinf(column_of(row).solutions[0]) ? 0 : spread.error();
     });
     arrays.push_back(std::move(replicas));
     if (setup.problem.estimates_grid_errors)

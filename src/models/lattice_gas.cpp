@@ -18,7 +18,7 @@ constexpr std::array lattice_gas_keys{
   Key{"walkers.interaction", "number", "0", limits::any, "Pair energy of neighbours in kT; positive repels. Its size stays below 6 in 1D, 1.763 in 2D and 0.887 in 3D."},
   Key{"walkers.traps.fraction", "number", "", {0, 0.5}, "The share of sites that are traps: 0, or at least 1e-4."},
   Key{"walkers.traps.depth", "number", "", {0, deepest_trap}, "In kT. `fraction` times exp(`depth`) is at most 3000."},
-  Key{"walkers.sites", "number", "1", limits::size, "The concentration of a full lattice."},
+  sites_key,
 };
 // clang-format on
 
@@ -80,9 +80,26 @@ class LatticeGas : public Model {
     const double concentration = question.concentrations[i];
     const double unit =
         question.base_diffusivities[i] * mobility(concentration, material.capacity, 1);
-    return {{{"occupancy", concentration / material.capacity},
-             {"mobility", unit * measured.value.reduced_mobility},
-             {"mobility_error", unit * measured.error.reduced_mobility}}};
+    const double occupancy = concentration / material.capacity;
+    const auto factor_of = [&](const Coefficients& one) {
+      return one.diffusivity / (one.reduced_mobility * (1 - occupancy));
+    };
+    Spread potentials;
+    Spread factors;
+    for (const Coefficients& replica : measured.replicas) {
+      potentials.add(std::log(replica.activity_coefficient));
+      factors.add(factor_of(replica));
+    }
+    const double potential =
+        std::log(measured.value.activity_coefficient * occupancy / (1 - occupancy));
+    return {
+        {{"occupancy", occupancy},
+         {"mobility", unit * measured.value.reduced_mobility},
+         {"mobility_error", unit * measured.error.reduced_mobility},
+         {"chemical_potential", potential},
+         {"chemical_potential_error", std::isfinite(potential) ? potentials.error() : no_number},
+         {"thermodynamic_factor", factor_of(measured.value)},
+         {"thermodynamic_factor_error", factors.error()}}};
   }
 };
 
@@ -95,21 +112,18 @@ class LatticeBoxes : public Sampler {
   /// The scale is the chemical potential of sites that ignore one another, in steps of at most 1
   /// kT. A trap's knee, which is narrow in the occupancy, is several kT wide. Beyond the activities
   /// at which particles or holes begin to meet, it turns into the occupancy itself.
-  [[nodiscard]] TableScale table_scale() const override {
+  [[nodiscard]] TableScale table_scale(double /*kT*/) const override {
     const double rare = 0.3 * std::exp(-std::abs(gas_.interaction));
     const double fraction = gas_.has_traps() ? gas_.trap_fraction : 0;
     const double binding = gas_.has_traps() ? std::exp(gas_.trap_depth) : 1;
-    const double lowest = rare / binding;
-    const double highest = 1 / rare;
-    const double span = std::log(highest / lowest);
+    const Range potentials{std::log(rare / binding), -std::log(rare)};
     const auto occupancy_at = [=](double position) {
-      // This solves (activity + lowest) / (activity + highest) = e^(span (position - 1)).
-      const double activity =
-          lowest * std::expm1(span * position) / -std::expm1(span * (position - 1));
+      const double activity = std::exp(potential_on_scale(potentials, position));
       return (1 - fraction) / (1 + 1 / activity) + fraction / (1 + 1 / (binding * activity));
     };
     // An even number has a node at half filling, where a strong interaction has its peak.
-    return {occupancy_at, 2 * static_cast<std::size_t>(std::max(4.0, std::ceil(span / 2))),
+    return {occupancy_at,
+            2 * static_cast<std::size_t>(std::max(4.0, std::ceil(potentials.width() / 2))),
             gas_.has_traps()};
   }
 

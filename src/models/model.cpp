@@ -23,6 +23,14 @@ Row FluxQuestion::row(std::size_t i, const Estimate& flux, const Estimate& diffu
            {"converged", diffusivity.converged}}};
 }
 
+Row FluxQuestion::row_of_mixture(std::size_t i, bool converged) const {
+  Row row;
+  for (std::size_t one = 0; one < species.size(); ++one)
+    row.add("concentration_" + species[one], mixtures[i][one]);
+  row.append({{{"axis", std::string(axis_names[axis])}, {"converged", converged}}});
+  return row;
+}
+
 Material Model::material_on_grid() const {
   Material own = material;
   if (!porosity.varies()) return own;

@@ -28,8 +28,13 @@ struct FluxQuestion {
   Sampling sampling;
   Point place{};
 
+  /// With several species: their names, and what each concentration is the sum of.
+  std::vector<std::string> species{};
+  std::vector<std::vector<double>> mixtures{};
+
   /// The columns that all models have.
   [[nodiscard]] Row row(std::size_t i, const Estimate& flux, const Estimate& diffusivity) const;
+  [[nodiscard]] Row row_of_mixture(std::size_t i, bool converged) const;
 };
 
 /// A brief measurement whose true value is known.
@@ -88,12 +93,21 @@ class Model {
   /// Why it cannot share a grid with other walkers; empty if it can.
   [[nodiscard]] virtual std::string obstacle_to_regions() const { return ""; }
   /// Complains, to the file's `root`, of whatever in the case it cannot run with. `home` is the
-  /// table that has these walkers.
+  /// table of the species that has these walkers.
   virtual void check_run(const Section& /*root*/, const Section& /*home*/, const Case& /*setup*/,
                          bool /*has_grid*/) const {}
   /// Throws a `StepFailure` if its boxes could not hold these states of the faces.
   virtual void check_states(const Species& /*species*/, const Mesh& /*mesh*/,
                             const std::vector<FaceState>& /*states*/) const {}
+
+  /// The names of the species that share its boxes, if it names any.
+  [[nodiscard]] virtual std::vector<std::string> species() const { return {}; }
+
+  /// What `check` prints about it. It may run some boxes.
+  [[nodiscard]] virtual std::vector<std::string> report(const Sampling& /*sampling*/,
+                                                        Engine& /*engine*/) const {
+    return {};
+  }
 
   /// Why no number of steps would reach the tolerance; empty if enough would.
   [[nodiscard]] virtual std::string obstacle_to_tolerance(const Sampling& /*sampling*/) const {

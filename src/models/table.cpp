@@ -9,9 +9,11 @@ extern const ModelKind free_model;
 extern const ModelKind porous_model;
 extern const ModelKind lattice_gas_model;
 extern const ModelKind rule_model;
+extern const ModelKind crystal_model;
 
 std::span<const ModelKind* const> all_models() {
-  static constexpr std::array table{&free_model, &porous_model, &lattice_gas_model, &rule_model};
+  static constexpr std::array table{&free_model, &porous_model, &lattice_gas_model, &rule_model,
+                                    &crystal_model};
   return table;
 }
 

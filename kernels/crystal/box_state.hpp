@@ -1,0 +1,232 @@
+#pragma once
+// The configuration of one box, with the rates that it gives. A team of 32 lanes works on it: a
+// warp on a GPU, and one thread on a CPU. All lanes run the same code with the same values, apart
+// from what these functions of a `Team` share out:
+//
+//   Lanes<T>                  a value for each lane, which `read(values, lane)` shows to all
+//   spread(count, work)       work(i, lane) for each i below `count`, with lane = i % 32
+//   once(work)                work() by one lane
+//   add(address, value)       an addition that other lanes may make at the same time
+//   sum(values)               the sum of each entry of the lanes' arrays, in a fixed order
+//   in_order(count, test, act)  for each lane in turn: if test(lane), all the lanes act(lane)
+//   meet()                    makes all that has been written visible
+
+#include <cmath>
+#include <cstring>
+
+#include "kernels/crystal/box.hpp"
+#include "kernels/formula/single_precision.hpp"
+#include "rng/stream.hpp"
+
+namespace fluxwalk::crystal {
+
+/// Where a box finds its tables and keeps its state.
+struct BoxMemory {
+  const u32* geometry;
+  const u32* samples;
+  u32* state;
+  float* tree;
+  i32* tallies;
+};
+
+/// Random numbers, 32 at a time: for each lane a word, and a number from a law of the caller's.
+template <class Team>
+class Draws {
+ public:
+  struct Batch {
+    typename Team::template Lanes<u32> words;
+    typename Team::template Lanes<float> values;
+  };
+
+  FLUXWALK_INLINE Draws(const Team& team, Generator generator, u32 box)
+      : team_(team), generator_(generator), box_(box) {}
+
+  /// The values are -log2(u) for a uniform u, times `scale`.
+  FLUXWALK_INLINE Batch exponential(float scale) {
+    return next([scale](RealBits word) FLUXWALK_INLINE_LAMBDA {
+      return -scale * log2_of(from_integer(word >> 1 | 1) * 0x1p-31F);
+    });
+  }
+
+  /// The values are log2(u / (1 - u)), times `scale`. Both tails are resolved equally well.
+  FLUXWALK_INLINE Batch logistic(float scale) {
+    return next([scale](RealBits word) FLUXWALK_INLINE_LAMBDA {
+      const Real lesser = from_integer(word >> 1 | 1) * 0x1p-32F;
+      return from_bits(bits_of(scale * log2_of(lesser / (1 - lesser))) ^ word << 31);
+    });
+  }
+
+ private:
+  static constexpr u32 words_in_team = Team::words_in_team;
+
+  FLUXWALK_INLINE static Real log2_of(Real value) {
+    const auto split = single::Logarithm::of_normal(value);
+    return fused(split.of_rest, real(1.44269504F), split.exponent);
+  }
+
+  /// A block of the generator serves two batches.
+  template <class Law>
+  FLUXWALK_INLINE Batch next(Law law) {
+    Batch batch;
+    for (u32 part = 0; part < words_in_team; ++part) {
+      Block<RealBits>& block = blocks_[part];
+      if (drawn_ % 2 == 0) {
+        block = Stream<RealBits>(generator_, Purpose::crystal, RealBits{},
+                                 broadcast<RealBits>(box_), team_.lanes_of(part))
+                    .block(drawn_ / 2);
+      } else {
+        block = {block[2], block[3]};
+      }
+      Team::put(batch.words, part, block[0]);
+      Team::put(batch.values, part, law(block[1]));
+    }
+    ++drawn_;
+    return batch;
+  }
+
+  Team team_;
+  Generator generator_;
+  u32 box_;
+  u32 drawn_ = 0;
+  std::array<Block<RealBits>, words_in_team> blocks_{};
+};
+
+/// 2^(energy / `energy_per_halving`), to 4e-6. It is 0 below 2^-100, and stops rising at 2^100.
+FLUXWALK_INLINE float rate_from_logarithm(i32 energy) {
+  constexpr i32 limit = 100 * energy_per_halving;
+  const i32 held = energy < -limit ? -limit : energy > limit ? limit : energy;
+  const float x = static_cast<float>(held & (energy_per_halving - 1)) * (1.0F / energy_per_halving);
+  const float fraction =
+      1.00000259F +
+      x * (0.693003834F + x * (0.241442757F + x * (0.0520114606F + x * 0.0135341679F)));
+  const u32 power = static_cast<u32>((held >> 16) + 127) << 23;
+  float scale = 0;
+  memcpy(&scale, &power, sizeof(scale));
+  return energy < -limit ? 0 : fraction * scale;
+}
+
+template <class Team>
+struct BoxState {
+  /// A site's first word has its occupant in these bits: 0, or a species from 1. The number of the
+  /// particle is above them.
+  static constexpr u32 occupant_bits = 3;
+  static constexpr u32 occupant_mask = (1U << occupant_bits) - 1;
+
+  /// What a bond can do in the present configuration.
+  struct Opening {
+    i32 direction;  ///< 1 along the bond, -1 against it, and 0 if it is blocked
+    i32 log_rate;   ///< as an energy, relative to the task's `unit_rate`
+  };
+
+  Team team;
+  const BoxShape& shape;
+  const BoxTask& task;
+  BoxMemory memory;
+  const u32* sample;
+
+  template <class T>
+  [[nodiscard]] FLUXWALK_INLINE const T* of_shape(u32 offset) const {
+    return reinterpret_cast<const T*>(memory.geometry + offset);
+  }
+  template <class T>
+  [[nodiscard]] FLUXWALK_INLINE const T* of_sample(u32 offset) const {
+    return reinterpret_cast<const T*>(sample + offset);
+  }
+
+  [[nodiscard]] FLUXWALK_INLINE BoxBond bond(u32 number) const {
+    return of_shape<BoxBond>(shape.bonds)[number];
+  }
+  [[nodiscard]] FLUXWALK_INLINE BondRule rule(u32 kind) const {
+    return of_sample<BondRule>(task.layout.rules)[kind];
+  }
+  [[nodiscard]] FLUXWALK_INLINE const BondStep& step(u32 kind) const {
+    return of_sample<BondStep>(task.layout.steps)[kind];
+  }
+
+  [[nodiscard]] FLUXWALK_INLINE u32 occupant(u32 site) const {
+    return memory.state[site] & occupant_mask;
+  }
+
+  /// The energy that this occupant has on a site, or would have there, among the other particles.
+  [[nodiscard]] FLUXWALK_INLINE i32& field(u32 occupant, u32 site) const {
+    return reinterpret_cast<i32*>(memory.state)[occupant * shape.site_count + site];
+  }
+
+  FLUXWALK_INLINE void empty() const {
+    team.spread(shape.site_count, [&](u32 site, u32 /*lane*/) FLUXWALK_INLINE_LAMBDA {
+      const i32* energies = of_sample<i32>(task.layout.site_energies) +
+                            site % task.layout.site_period * shape.species;
+      memory.state[site] = 0;
+      for (u32 species = 0; species < shape.species; ++species)
+        field(species + 1, site) = energies[species];
+    });
+    team.meet();
+  }
+
+  /// Adds `sign` times a particle's pair energy to the field of its neighbour number i.
+  FLUXWALK_INLINE void tell_neighbour(u32 site, u32 i, u32 occupant, i32 sign) const {
+    const BoxNeighbour neighbour =
+        of_shape<BoxNeighbour>(shape.neighbours)[site * shape.neighbours_per_site + i];
+    team.add(&field(0, neighbour.field),
+             sign * of_sample<i32>(task.layout.pair_energies)[neighbour.energies + occupant - 1]);
+  }
+
+  /// Gives a site a new occupant in place of its old one.
+  FLUXWALK_INLINE void replace(u32 site, u32 old_occupant, u32 new_occupant) const {
+    team.spread(shape.neighbours_per_site, [&](u32 i, u32 /*lane*/) FLUXWALK_INLINE_LAMBDA {
+      if (old_occupant != 0) tell_neighbour(site, i, old_occupant, -1);
+      if (new_occupant != 0) tell_neighbour(site, i, new_occupant, 1);
+    });
+    team.once([&]() FLUXWALK_INLINE_LAMBDA { memory.state[site] = new_occupant; });
+    team.meet();
+  }
+
+  /// Moves a particle into an empty site, and returns its number.
+  FLUXWALK_INLINE u32 move(u32 from, u32 to) const {
+    const u32 particle = memory.state[from];
+    team.meet();
+    team.spread_both(shape.neighbours_per_site, [&](bool is_second, u32 i) FLUXWALK_INLINE_LAMBDA {
+      tell_neighbour(is_second ? to : from, i, particle & occupant_mask, is_second ? 1 : -1);
+    });
+    team.once([&]() FLUXWALK_INLINE_LAMBDA {
+      memory.state[from] = 0;
+      memory.state[to] = particle;
+    });
+    team.meet();
+    return particle >> occupant_bits;
+  }
+
+  [[nodiscard]] FLUXWALK_INLINE i32 barrier(u32 number, const BondRule& law) const {
+    if (law.has_counts == 0) return law.barrier;
+    const u32* starts = of_shape<u32>(shape.witness_starts) + number;
+    u32 surroundings = 0;
+    for (u32 i = starts[0]; i < starts[1]; ++i) {
+      const BoxWitness witness = of_shape<BoxWitness>(shape.witnesses)[i];
+      surroundings += occupant(witness.site) == witness.occupant ? u32{witness.place_value} : 0;
+    }
+    return of_sample<i32>(task.layout.barriers)[static_cast<u32>(law.barrier) + surroundings];
+  }
+
+  /// It has no branch on the occupants, which a processor could not predict.
+  [[nodiscard]] FLUXWALK_INLINE Opening opening(u32 number, const BoxBond& ends,
+                                                const BondRule& law) const {
+    const u32 first = occupant(ends.from);
+    const u32 second = occupant(ends.to);
+    const i32 along = static_cast<i32>(first == law.occupant) & static_cast<i32>(second == 0);
+    const i32 against = static_cast<i32>(second == law.occupant) & static_cast<i32>(first == 0);
+    const i32 at_first = field(law.occupant, ends.from);
+    const i32 at_second = field(law.occupant, ends.to);
+    const i32 before = at_second + ((at_first - at_second) & -along);
+    const i32 after = at_first + at_second - before - law.self_energy;
+    return {along - against, law.attempt - task.unit_rate -
+                                 activation_energy(law.law, barrier(number, law), before, after)};
+  }
+
+  /// Negative if the hop is against the bond.
+  [[nodiscard]] FLUXWALK_INLINE float signed_rate(u32 number, const BoxBond& ends) const {
+    const Opening open = opening(number, ends, rule(ends.kind));
+    return static_cast<float>(open.direction) * rate_from_logarithm(open.log_rate);
+  }
+};
+
+}  // namespace fluxwalk::crystal

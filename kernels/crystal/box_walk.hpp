@@ -1,0 +1,39 @@
+#pragma once
+// The whole life of a box, for both back ends.
+
+#include <type_traits>
+
+#include "kernels/crystal/heat_bath.hpp"
+#include "kernels/crystal/hop_tree.hpp"
+#include "kernels/crystal/hop_tries.hpp"
+
+namespace fluxwalk::crystal {
+
+/// `records` are those of the task's blocks, and start as zeros.
+template <HopSearch Search, class Team>
+FLUXWALK_INLINE void run_box(const Team& team, const BoxShape& shape, const BoxTask& task,
+                             const BoxMemory& memory, Generator generator, BlockRecord* records) {
+  using Hops = std::conditional_t<Search == HopSearch::tries, HopTries<Team>, HopTree<Team>>;
+  const BoxState<Team> box{team, shape, task, memory, memory.samples + task.sample};
+  Draws<Team> draws(team, generator, task.id);
+  HeatBath<Team> bath(box, draws);
+  bath.settle();
+  for (u32 block = 0; block < task.blocks; ++block) {
+    BlockRecord& record = records[block];
+    bath.exchange(record);
+    if (!task.hops) continue;
+    HopTally<Team> tally(box, record);
+    Hops hops(box, draws, tally, record);
+    float slots_done = 0;
+    for (u32 slot = 0; slot < slots_in_block; ++slot) {
+      if (slot % slots_in_window == 0) tally.begin_window();
+      const float share = hops.run_slot(slot);
+      slots_done += share;
+      if (share < 1) break;
+      tally.end_slot(slot);
+    }
+    tally.end_block(slots_done);
+  }
+}
+
+}  // namespace fluxwalk::crystal

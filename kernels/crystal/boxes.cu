@@ -1,0 +1,216 @@
+// The GPU's team, which is a warp, and the launch of a batch of boxes.
+
+#include <algorithm>
+
+#include "kernels/crystal/boxes.hpp"
+#include "rng/device_resources.cuh"
+#include "rng/stream.hpp"
+
+// The walk's single-precision numbers exist only in the pass that compiles for the device.
+#ifdef __CUDA_ARCH__
+#include "kernels/crystal/box_walk.hpp"
+#endif
+
+namespace fluxwalk::crystal {
+namespace {
+
+struct WarpTeam {
+  /// A thread keeps only its own lane's value.
+  template <class T>
+  struct Lanes {
+    T own;
+    __device__ T& operator[](u32 /*lane*/) { return own; }
+    __device__ const T& operator[](u32 /*lane*/) const { return own; }
+  };
+
+  static constexpr u32 words_in_team = 1;
+  static constexpr u32 all = ~0U;
+
+  u32 lane;
+
+  __device__ u32 lanes_of(u32 /*part*/) const { return lane; }
+  template <class T>
+  __device__ static void put(Lanes<T>& lanes, u32 /*part*/, T word) {
+    lanes.own = word;
+  }
+  template <class T>
+  __device__ static T read(const Lanes<T>& lanes, u32 other) {
+    if constexpr (std::is_arithmetic_v<T>) {
+      return __shfl_sync(all, lanes.own, other);
+    } else {
+      u64 bits;
+      memcpy(&bits, &lanes.own, sizeof(bits));
+      bits = __shfl_sync(all, bits, other);
+      T value;
+      memcpy(&value, &bits, sizeof(bits));
+      return value;
+    }
+  }
+
+  template <class Work>
+  __device__ void spread(u32 count, Work work) const {
+#pragma unroll 1
+    for (u32 i = lane; i < count; i += team_size) work(i, lane);
+  }
+  template <class Work>
+  __device__ void spread_both(u32 count, Work work) const {
+#pragma unroll 1
+    for (u32 i = lane / 2; i < count; i += team_size / 2) work(lane % 2 != 0, i);
+  }
+  template <class Work>
+  __device__ void once(Work work) const {
+    if (lane == 0) work();
+  }
+
+  /// All the lanes that are still to come test at once, and again after each act.
+  template <class Test, class Act>
+  __device__ void in_order(u32 count, Test test, Act act) const {
+    for (u32 waiting = count == team_size ? all : (1U << count) - 1;;) {
+      const u32 passed = __ballot_sync(all, (waiting >> lane & 1) != 0 && test(lane));
+      if (passed == 0) return;
+      waiting &= passed ^ -passed;
+      act(__ffs(passed) - 1);
+    }
+  }
+
+  template <class T>
+  __device__ static void add(T* address, T value) {
+    atomicAdd(address, value);
+  }
+  template <class Sums>
+  __device__ static Sums sum(const Lanes<Sums>& lanes) {
+    Sums sums = lanes.own;
+#pragma unroll 1
+    for (u32 half = team_size / 2; half > 0; half /= 2) {
+#pragma unroll
+      for (u32 i = 0; i < std::tuple_size_v<Sums>; ++i)
+        sums[i] += __shfl_xor_sync(all, sums[i], half);
+    }
+    return sums;
+  }
+  __device__ static void meet() { __syncwarp(); }
+};
+
+struct Launch {
+  BoxShape shape;
+  const u32* geometry;
+  const u32* samples;
+  const BoxTask* tasks;
+  u32 task_count;
+  BlockRecord* records;
+  u32* scratch;
+  u32 tally_words;
+  u32 scratch_words;  ///< of each block of threads
+  bool has_tree_in_shared_memory;
+};
+
+/// Asking for this many boxes on a multiprocessor limits each thread's registers. Only some GPUs
+/// can hold more than 16 blocks of threads.
+template <HopSearch Search>
+constexpr u32 resident_boxes =
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+    Search == HopSearch::tries ? 32 : 20;
+#else
+    16;
+#endif
+
+/// Each block of threads runs one task after another, so that its scratch memory stays in the
+/// cache.
+template <HopSearch Search, bool HasStateInSharedMemory>
+__global__ void __launch_bounds__(team_size, resident_boxes<Search>)
+    box_kernel(const __grid_constant__ Launch launch, const curandStatePhilox4_32_10_t* state) {
+#ifdef __CUDA_ARCH__
+  extern __shared__ __align__(16) u32 shared[];
+  __shared__ BoxTask task;
+  const BoxShape& shape = launch.shape;
+  const u32 tree_words = shape.level_start[shape.levels];
+  u32* own = launch.scratch + std::size_t{blockIdx.x} * launch.scratch_words;
+  u32* after_tallies = own + launch.tally_words;
+  u32* tree =
+      launch.has_tree_in_shared_memory ? shared + (shape.state_words() + 3) / 4 * 4 : after_tallies;
+  const BoxMemory memory{launch.geometry, launch.samples,
+                         HasStateInSharedMemory ? shared : after_tallies + tree_words,
+                         reinterpret_cast<float*>(tree), reinterpret_cast<i32*>(own)};
+  for (u32 number = blockIdx.x; number < launch.task_count; number += gridDim.x) {
+    __syncwarp();
+    if (threadIdx.x == 0) task = launch.tasks[number];
+    __syncwarp();
+    run_box<Search>(WarpTeam{threadIdx.x}, shape, task, memory, generator_of(*state),
+                    launch.records + task.first_record);
+  }
+#endif
+}
+
+template <HopSearch Search>
+void launch_boxes(DeviceContext::Resources& device, Launch launch) {
+  constexpr int least_boxes_with_tree = 16;  // on a multiprocessor; else its tree stays global
+  constexpr std::size_t reserved_bytes = 2048;
+  constexpr std::size_t most_scratch_words = std::size_t{1} << 28;
+  if (launch.task_count == 0) return;
+  const auto attribute = [&](cudaDeviceAttr name) {
+    int value = 0;
+    check_cuda(cudaDeviceGetAttribute(&value, name, device.device));
+    return static_cast<std::size_t>(value);
+  };
+  const std::size_t room = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) - reserved_bytes;
+  const u32 state_words = (launch.shape.state_words() + 3) / 4 * 4;
+  const u32 tree_words = launch.shape.level_start[launch.shape.levels];
+  const bool state_fits = state_words * sizeof(u32) <= room;
+  launch.has_tree_in_shared_memory =
+      Search == HopSearch::tree &&
+      (state_words + tree_words) * sizeof(u32) * least_boxes_with_tree <= room;
+  launch.scratch_words = launch.tally_words + tree_words + state_words;
+  const std::size_t shared_bytes =
+      sizeof(u32) *
+      ((state_fits ? state_words : 0) + (launch.has_tree_in_shared_memory ? tree_words : 0));
+
+  const auto kernel = state_fits ? box_kernel<Search, true> : box_kernel<Search, false>;
+  check_cuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                  static_cast<int>(room)));
+  int resident = 0;
+  check_cuda(
+      cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, kernel, team_size, shared_bytes));
+  const std::size_t blocks = std::min({std::size_t{launch.task_count},
+                                       resident * attribute(cudaDevAttrMultiProcessorCount),
+                                       most_scratch_words / launch.scratch_words});
+  launch.scratch = device.scratch.reserve<u32>(blocks * launch.scratch_words);
+  kernel<<<blocks, team_size, shared_bytes, device.stream.get()>>>(launch, device.state());
+  check_cuda(cudaGetLastError());
+  check_cuda(cudaStreamSynchronize(device.stream.get()));
+}
+
+}  // namespace
+
+void run_boxes_on_gpu(DeviceContext& context, const BoxBatch& batch, std::span<const BoxTask> tasks,
+                      BlockRecord* records) {
+  DeviceContext::Resources& device = context.resources();
+  const u32 first_record = tasks.front().first_record;
+  const u32 record_count = tasks.back().first_record + tasks.back().blocks - first_record;
+  std::vector<BoxTask> sorted(tasks.begin(), tasks.end());
+  u32 bond_kinds = 0;
+  for (BoxTask& task : sorted) {
+    task.first_record -= first_record;
+    bond_kinds = std::max(bond_kinds, task.layout.bond_kinds);
+  }
+  const auto trying = static_cast<u32>(
+      std::stable_partition(sorted.begin(), sorted.end(),
+                            [](const BoxTask& task) { return task.search == HopSearch::tries; }) -
+      sorted.begin());
+
+  Launch launch{batch.shape,
+                device.mirror(batch.geometry),
+                device.upload(device.parameters, batch.samples.data(), batch.samples.size()),
+                device.upload(device.boxes, sorted.data(), sorted.size()),
+                trying,
+                device.lane_tallies.reserve<BlockRecord>(record_count),
+                nullptr,
+                tally_words(batch.shape, bond_kinds)};
+  context.fill_with_zeros(launch.records, record_count * sizeof(BlockRecord));
+  launch_boxes<HopSearch::tries>(device, launch);
+  launch.tasks += trying;
+  launch.task_count = static_cast<u32>(sorted.size()) - trying;
+  launch_boxes<HopSearch::tree>(device, launch);
+  device.download(records + first_record, launch.records, record_count);
+}
+
+}  // namespace fluxwalk::crystal

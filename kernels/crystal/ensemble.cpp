@@ -1,0 +1,455 @@
+#include "kernels/crystal/ensemble.hpp"
+
+#include <fmt/format.h>
+
+#include "kernels/engine/engine.hpp"
+
+namespace fluxwalk::crystal {
+namespace {
+
+constexpr std::size_t fewest_groups = 32;
+constexpr std::size_t twins_for_search = 16;
+constexpr std::size_t twins_for_timing = 4;
+constexpr int most_passes = 100;
+
+/// A box has on average at least this many of each species, and of holes.
+constexpr double fewest_particles = 0.5;
+/// It has fewer if more than this share of them would otherwise be bound in pairs.
+constexpr double most_bound_share = 0.1;
+/// It has more if fewer than this share of them would otherwise be free to move.
+constexpr double share_of_carriers_at_a_knee = 0.05;
+/// Below this variance of its number of particles, too few blocks have anything that can move.
+constexpr double fewest_carriers = 1e-3;
+/// No boxes run if their departure from the ideal gas counts less than this many tolerances.
+constexpr double negligible_nearness = 0.05;
+
+constexpr u32 first_settling_sweeps = 32;
+constexpr u32 most_settling_sweeps = 8192;
+constexpr u32 settling_growth = 4;
+/// A box settles for this many correlation times of its number of particles.
+constexpr double correlation_times_to_settle = 8;
+/// Without pair energies one sweep is a fresh sample of one species, and these are of several.
+constexpr u32 sweeps_to_mix_species = 8;
+
+/// A slot has a hop for at least one site in this many, since its tally visits them all.
+constexpr double most_sites_per_hop = 16;
+constexpr double most_hops_in_block = 0x1p30;
+
+/// A flicker is slowed if that saves this factor of the hops.
+constexpr double least_saving = 2;
+
+/// The corrector's sum is within this many tolerances of its least.
+constexpr double accuracy_with_disorder = 0.02;
+
+Filling filling_of_boxes(const Brief& brief, const Supercell& box) {
+  const Lattice& lattice = brief.medium.lattice;
+  const double binding = lattice.strongest(
+      [&](double energy) { return elementary::expm1(-energy / brief.question.kT); });
+  const double least =
+      std::min(fewest_particles / box.shape.site_count, most_bound_share / binding);
+  Filling filling = brief.question.filling.with_at_least(least);
+  // Where the particles just fill the deepest sites, a box needs some more that can move.
+  if (filling.species == 1 && !lattice.has_pairs() && filling.holes > 2 * least &&
+      brief.isotherm.solve(filling).carriers < share_of_carriers_at_a_knee * least) {
+    filling.shares[0] += least;
+    filling.holes -= least;
+  }
+  return filling;
+}
+
+/// The ideal gas's potentials, with the mean pair energy added.
+BySpecies mean_field_potentials(const Brief& brief, const Filling& filling, BySpecies potentials) {
+  const Lattice& lattice = brief.medium.lattice;
+  BySpecies others = filling.shares;
+  if (filling.is_nearly_full()) others[0] = -filling.holes;
+  for (const Lattice::Site& site : lattice.sites) {
+    for (const Lattice::Neighbour& neighbour : site.neighbours) {
+      for (u32 entry = 0; entry < most_species * most_species; ++entry) {
+        const u32 one = entry / most_species;
+        const u32 other = entry % most_species;
+        potentials[one] += lattice.shells[neighbour.shell][one][other] * others[other] /
+                           (brief.question.kT * static_cast<double>(lattice.sites.size()));
+      }
+    }
+  }
+  return potentials;
+}
+
+IdealGas ideal_gas_of(const Brief& brief, const Landscape& landscape,
+                      const IdealIsotherm::State& state, double flicker_cap) {
+  IdealGasOptions options{state.equilibrium.potentials, brief.question.filling.is_nearly_full(),
+                          brief.question.axis, flicker_cap};
+  if (brief.medium.lattice.has_disorder())
+    options.accuracy = accuracy_with_disorder * brief.sampling.tolerance;
+  return {brief.medium.lattice, landscape, options};
+}
+
+ChannelsOf<i32> fixed_potentials(const BySpecies& potentials) {
+  ChannelsOf<i32> fixed{};
+  std::ranges::transform(potentials, fixed.begin(), fixed_energy);
+  return fixed;
+}
+
+}  // namespace
+
+Brief::Brief(const Medium& given_medium, const Options& given_options,
+             const Sampling& given_sampling, const Question& given_question,
+             const IdealIsotherm& given_isotherm, Generator generator)
+    : medium(given_medium),
+      options(given_options),
+      sampling(given_sampling),
+      question(given_question),
+      isotherm(given_isotherm),
+      ideal(isotherm.solve(question.filling)) {
+  const Landscape landscape(medium.lattice, medium.box(1), question.kT, {generator});
+  is_slowed = ideal_gas_of(*this, landscape, ideal, infinity).hop_rate >
+              least_saving * ideal_gas_of(*this, landscape, ideal, options.flicker_cap).hop_rate;
+}
+
+std::size_t Brief::groups() const {
+  return ((fewest_groups - 1) / sampling.replicas + 1) * sampling.replicas;
+}
+
+Ensemble::Ensemble(const Brief& given_brief, u32 given_rung, Generator generator)
+    : brief(given_brief),
+      rung(given_rung),
+      box(brief.medium.box(rung)),
+      filling(filling_of_boxes(brief, box)),
+      ideal(filling == brief.question.filling ? brief.ideal : brief.isotherm.solve(filling)),
+      potentials(mean_field_potentials(brief, filling, ideal.equilibrium.potentials)),
+      search_(filling, potentials),
+      carriers_(ideal.carriers * box.shape.site_count) {
+  const Question& question = brief.question;
+  const Lattice& lattice = brief.medium.lattice;
+  if (filling.species == 1) {
+    nearness = std::min(question.filling.shares[0] / filling.shares[0],
+                        question.filling.holes / filling.holes);
+    // Only a box can give the tracer correlation of a lone hole.
+    has_boxes = nearness >= negligible_nearness * brief.sampling.tolerance ||
+                (filling.is_nearly_full() && question.grid_axes == 0);
+  }
+  first_specimen_ = make_specimen({generator});
+  slot_time_ = wanted_hops_per_slot() / (first_specimen_->hop_rate * box.shape.site_count);
+  settling_sweeps_ = interacts()           ? first_settling_sweeps
+                     : filling.species > 1 ? 16 * sweeps_to_mix_species
+                                           : 0;
+  begin(!has_boxes             ? Phase::measuring
+        : interacts()          ? Phase::searching
+        : lattice.has_counts() ? Phase::timing
+                               : Phase::measuring);
+  if (has_boxes && !interacts()) check_carriers();
+  if (has_boxes && !(slot_time_ > 0 && slot_time_ < infinity))
+    why_no_law = "its rates are beyond the range of numbers; see walkers.kT and the barriers";
+}
+
+void Ensemble::begin(Phase phase) {
+  phase_ = phase;
+  groups.assign(phase == Phase::measuring ? brief.groups() : 1, {});
+  pending = phase == Phase::searching ? twins_for_search
+            : phase == Phase::timing  ? twins_for_timing
+                                      : groups.size();
+  if (phase == Phase::measuring || ++passes_ <= most_passes) return;
+  why_no_law = phase == Phase::searching
+                   ? "no chemical potential gives this concentration, so two phases coexist"
+                   : "the pace of its hops changes too much from one configuration to the next";
+}
+
+std::shared_ptr<Ensemble::Specimen> Ensemble::specimen(const SampleName& name) const {
+  return brief.medium.lattice.has_disorder() ? make_specimen(name) : first_specimen_;
+}
+
+std::shared_ptr<Ensemble::Specimen> Ensemble::make_specimen(const SampleName& name) const {
+  const Medium& medium = brief.medium;
+  const Landscape landscape(medium.lattice, box, brief.question.kT, name);
+  // The cap rises with the box, so that one extrapolation removes the biases of both.
+  const double cap = brief.is_slowed && has_boxes
+                         ? brief.options.flicker_cap * std::pow(medium.rung_ratio(), rung - 1.0)
+                         : infinity;
+  const IdealGas gas = ideal_gas_of(brief, landscape, has_boxes ? ideal : brief.ideal, cap);
+  const IdealValues values{gas.mobility, gas.uncorrelated};
+  auto made = std::make_shared<Specimen>(
+      Specimen{{}, values, values, gas.slowed_mobility, gas.hop_rate, gas.useful_hop_rate});
+  if (!has_boxes) return made;
+  made->sample.emplace(medium.lattice, landscape, gas, brief.question.axis);
+  if (filling != brief.question.filling) {
+    const IdealGas at_target = ideal_gas_of(brief, landscape, brief.ideal, infinity);
+    made->at_target = {at_target.mobility, at_target.uncorrelated};
+  }
+  return made;
+}
+
+/// The bath starts at twice the temperature at which mean-field theory would order the gas.
+void Ensemble::cool(BoxTask& task, u32 sweeps) const {
+  constexpr double share_spent_cooling = 0.5;
+  const double heat = std::max(1.0, brief.medium.lattice.strongest([](double energy) {
+    return std::abs(energy);
+  }) / (2 * brief.question.kT));
+  task.potentials = fixed_potentials(potentials);
+  task.settling_sweeps = sweeps;
+  task.heat = static_cast<float>(heat);
+  if (heat > 1)
+    task.cooling = static_cast<float>(elementary::pow(heat, -1 / (share_spent_cooling * sweeps)));
+}
+
+/// The pattern is the ground state of the smallest box, as far as slow cooling finds it.
+void Ensemble::prepare(Engine& engine) {
+  constexpr u32 times_slower = 16;
+  if (!has_boxes || !interacts() || pattern_potentials_ == potentials) return;
+  pattern_potentials_ = potentials;
+  const Lattice& lattice = brief.medium.lattice;
+  const Supercell& smallest = brief.medium.box(0);
+  const Landscape landscape(lattice, smallest, brief.question.kT, {engine.ledger().generator});
+  const Sample sample(lattice, landscape, ideal_gas_of(brief, landscape, ideal, infinity), 0);
+  BoxBatch batch{smallest.shape, smallest.geometry, sample.words};
+  BoxTask task{0, sample.layout, {}};
+  cool(task, std::min(times_slower * settling_sweeps_, most_settling_sweeps));
+  batch.add(task);
+  pattern = quench_box(engine, batch);
+}
+
+u32 Ensemble::sweeps_per_block() const {
+  return interacts() ? settling_sweeps_ : filling.species > 1 ? sweeps_to_mix_species : 1;
+}
+
+/// A box should do enough to repay its set-up.
+u32 Ensemble::blocks_per_box() const {
+  constexpr double hops_per_site = 32;
+  constexpr double most_blocks = 32;
+  if (phase_ != Phase::measuring) return phase_ == Phase::searching ? 2 : 1;
+  return static_cast<u32>(
+      std::clamp(hops_per_site * box.shape.site_count / (slots_in_block * wanted_hops_per_slot()),
+                 2.0, most_blocks));
+}
+
+/// At half filling and without interactions the variance is a quarter of the sites.
+double Ensemble::wanted_hops_per_slot() const {
+  const double movers = std::max(2 * carriers_, box.shape.site_count / most_sites_per_hop);
+  return hops_per_carrier_ * movers * first_specimen_->hop_rate / first_specimen_->useful_hop_rate;
+}
+
+double Ensemble::steps_per_twins() const {
+  const double sites = box.shape.site_count;
+  if (!has_boxes) return sites;
+  const double hops = phase_ == Phase::searching ? 0 : slots_in_block * wanted_hops_per_slot();
+  return 2 * (settling_sweeps_ * sites + blocks_per_box() * (sweeps_per_block() * sites + hops));
+}
+
+BoxTask Ensemble::task(const Sample& sample) const {
+  // A hop through the tree costs as much as a try for each bond that it affects, and these more.
+  constexpr double tries_per_descent = 8;
+  // With fewer successes the bias has spikes that its samples would miss.
+  constexpr double most_tries_per_hop = 100;
+  constexpr double tries_per_bond_in_stratum = 4;
+
+  BoxTask made{0, sample.layout, {}};
+  cool(made, settling_sweeps_);
+  made.blocks = blocks_per_box();
+  made.sweeps = sweeps_per_block();
+  made.hops = phase_ != Phase::searching;
+  if (!made.hops) return made;
+
+  const double hops = wanted_hops_per_slot();
+  const double bonds = box.shape.bond_count;
+  const double tries =
+      bonds * elementary::exp(real_energy(sample.highest_log_rate) + elementary::log(slot_time_));
+  const bool are_alike =
+      tries <= hops * std::min(tries_per_descent + box.affected_bonds, most_tries_per_hop);
+  made.search = brief.options.search.value_or(are_alike ? HopSearch::tries : HopSearch::tree);
+  if (made.search == HopSearch::tries) {
+    made.strata = static_cast<u32>(std::ceil(tries / (tries_per_bond_in_stratum * bonds)));
+    made.tries = static_cast<u32>(tries / made.strata) + 1;
+    made.unit_rate =
+        fixed_energy(elementary::log(1.0 * made.strata * made.tries / bonds / slot_time_));
+  } else {
+    made.unit_rate = fixed_energy(-elementary::log(slot_time_));
+    // Where carriers are rare, the few blocks that have one make all the hops.
+    const double room = phase_ == Phase::timing ? 4 : room_for_hops_ / std::min(carriers_, 1.0);
+    made.most_hops = static_cast<u32>(std::min(room * slots_in_block * hops, most_hops_in_block));
+  }
+  return made;
+}
+
+void Ensemble::add(std::size_t group, const Specimen& specimen,
+                   std::span<const BlockRecord> records) {
+  Sums& sums = groups[group];
+  ++sums.twins;
+  add_scaled(sums.ideal_at_target, 1, specimen.at_target);
+  add_scaled(sums.ideal_in_boxes, 1, specimen.in_boxes);
+  add_scaled(sums.slowed_ideal_mobility, 1, specimen.slowed_mobility);
+  if (const std::optional<Sample>& sample = specimen.sample)
+    sums.add_twins(records, task(*sample), *sample, box.shape.site_count, slot_time_);
+}
+
+Sums Ensemble::total() const {
+  Sums sums;
+  for (const Sums& group : groups) add_scaled(sums, 1, group);
+  return sums;
+}
+
+BySpecies Ensemble::potential_shift(const Sums& sums) const {
+  BySpecies deficit{};
+  for (u32 one = 0; one < filling.species; ++one)
+    deficit[one] = sums.twins * box.shape.site_count * filling.shares[one] - sums.particles[one];
+  return solve_linear(sums.covariances, deficit, filling.species);
+}
+
+void Ensemble::review() {
+  if (!has_boxes) return;
+  const Sums sums = total();
+  switch (phase_) {
+    case Phase::searching:
+      return review_search(sums);
+    case Phase::timing:
+      return review_timing(sums);
+    case Phase::measuring:
+      return review_measurement(sums);
+  }
+}
+
+void Ensemble::review_search(const Sums& sums) {
+  constexpr double close_enough = 0.4;  // standard deviations of a box's number of particles
+  constexpr double longest_last_step = 0.25;
+  constexpr double shortest_step = 1e-3;
+  // What no sweep has seen is taken as seen in half of one.
+  const double unseen = 0.5 / (2 * sums.twins * blocks_per_box() * sweeps_per_block());
+  const double sites = box.shape.site_count;
+  PotentialSearch::Response response{{filling.species}, {}};
+  double holes = sites;
+  double variance = 0;
+  bool is_close = true;
+  for (u32 one = 0; one < filling.species; ++one) {
+    const double mean = sums.particles[one] / sums.twins;
+    const double own_variance = sums.covariances[one][one] / sums.twins;
+    response.filling.shares[one] = std::max(mean, unseen) / sites;
+    holes -= mean;
+    variance += own_variance;
+    is_close = is_close && std::abs(mean - sites * filling.shares[one]) <=
+                               close_enough * std::sqrt(std::max(own_variance, 0.0) + unseen);
+  }
+  response.filling.holes = std::max(holes, unseen) / sites;
+  for (u32 one = 0; one < filling.species; ++one) {
+    for (u32 other = 0; other < filling.species; ++other) {
+      double with_all = 0;
+      for (const BySpecies& row : sums.covariances) with_all += row[other];
+      response.slopes[one][other] = (sums.covariances[one][other] / response.filling.shares[one] +
+                                     with_all / response.filling.holes) /
+                                    (sums.twins * sites);
+    }
+  }
+  const double length = search_.step(response);
+  potentials = search_.potentials;
+  // The disorder's own scatter keeps the steps from vanishing, but then they turn back and forth.
+  const bool has_stalled = search_.longest_step() < shortest_step;
+  if (!has_stalled && !(is_close && length <= longest_last_step)) return begin(Phase::searching);
+  carriers_ = variance;
+  if (check_settling(sums) && check_carriers()) begin(Phase::timing);
+}
+
+bool Ensemble::check_settling(const Sums& sums) {
+  constexpr double errors_to_settle_longer = 3.5;
+  constexpr double errors_to_give_up = 5;
+  constexpr double rounding = 1e-4;
+  const bool is_longest = settling_sweeps_ >= most_settling_sweeps;
+  bool has_settled = true;
+  for (std::size_t i = 0; i < sums.gaps.size(); ++i) {
+    const double gap = sums.gaps[i] / sums.twins;
+    const double square = sums.squared_gaps[i] / sums.twins;
+    const double error = std::sqrt(std::max(square - gap * gap, 0.0) / (sums.twins - 1));
+    has_settled = has_settled &&
+                  std::abs(gap) <=
+                      rounding + error * (is_longest ? errors_to_give_up : errors_to_settle_longer);
+    if (i >= filling.species) continue;
+    // The mean of M sweeps has 2 tau / M of one sweep's variance, and the gap twice that.
+    const double tau =
+        square * blocks_per_box() * sweeps_per_block() * sums.twins / (4 * sums.covariances[i][i]);
+    has_settled = has_settled && !(correlation_times_to_settle * tau > settling_sweeps_);
+  }
+  if (has_settled) return true;
+  if (is_longest) {
+    why_no_law = fmt::format(
+        "after {} sweeps, boxes of {} sites that start ordered still differ from those that are "
+        "cooled, so two phases coexist, or the order is frozen",
+        settling_sweeps_, box.shape.site_count);
+    return false;
+  }
+  settling_sweeps_ *= settling_growth;
+  search_ = PotentialSearch(filling, potentials);
+  pattern_potentials_.reset();
+  begin(Phase::searching);
+  return false;
+}
+
+bool Ensemble::check_carriers() {
+  if (carriers_ >= fewest_carriers) return true;
+  why_no_law = fmt::format(
+      "fewer than one box in {:g} has a particle or a hole that is free to move, because the "
+      "particles fill a set of sites exactly, or bind one another too tightly; move the "
+      "concentration off that filling, or raise walkers.kT",
+      1 / fewest_carriers);
+  return false;
+}
+
+void Ensemble::review_timing(const Sums& sums) {
+  constexpr double close_enough = 3;
+  constexpr double largest_change = 1e6;
+  const double factor = std::clamp(wanted_hops_per_slot() * sums.slots / std::max(sums.hops, 0.5),
+                                   1 / largest_change, largest_change);
+  slot_time_ *= factor;
+  // Rare configurations may make most hops. Then the pace never steadies, and a rough one serves.
+  const bool is_known = std::max(factor, 1 / factor) < close_enough ||
+                        (passes_ > most_passes / 2 && sums.cut_blocks == 0);
+  begin(is_known ? Phase::measuring : Phase::timing);
+}
+
+void Ensemble::review_measurement(const Sums& sums) {
+  constexpr double room_growth = 16;
+  constexpr double most_room = 1e5;
+  // The correction to the wanted filling is linear, and leaves about half the square of the shift.
+  constexpr double square_shift_per_tolerance = 0.2;
+  constexpr double errors_of_noise = 2.5;
+  if (sums.cut_blocks > 0) {
+    room_for_hops_ *= room_growth;
+    if (room_for_hops_ < most_room) return begin(Phase::measuring);
+    why_no_law = "some rare configurations hop back and forth far too fast to be followed";
+    return;
+  }
+  if (!interacts() || !check_settling(sums)) return;
+  double variance = 0;
+  for (u32 one = 0; one < filling.species; ++one)
+    variance += sums.covariances[one][one] / sums.twins;
+  if (variance < fewest_carriers) carriers_ = variance;
+  if (!check_carriers()) return;
+
+  const BySpecies shift = potential_shift(sums);
+  std::array<Spread, most_species> without_one;
+  for (const Sums& group : groups) {
+    Sums others = sums;
+    add_scaled(others, -1, group);
+    const BySpecies own = potential_shift(others);
+    for (u32 one = 0; one < most_species; ++one) without_one[one].add(own[one]);
+  }
+  for (u32 one = 0; one < filling.species; ++one) {
+    const double square = shift[one] * shift[one];
+    const double error = (without_one[one].count() - 1) * without_one[one].error();
+    const bool is_small =
+        nearness * square <= square_shift_per_tolerance * brief.sampling.tolerance &&
+        square * sums.covariances[one][one] <= sums.twins;
+    if (is_small || std::abs(shift[one]) <= errors_of_noise * error) continue;
+    constexpr double longest_shift = 1;
+    for (u32 other = 0; other < filling.species; ++other)
+      potentials[other] += std::clamp(shift[other], -longest_shift, longest_shift);
+    if (++passes_ <= most_passes) return begin(Phase::measuring);
+    return begin(Phase::searching);
+  }
+}
+
+bool Ensemble::lengthen_window(double factor) {
+  factor = std::min(factor, brief.options.longest_window / (slots_in_window * hops_per_carrier_));
+  if (factor <= 1) return false;
+  hops_per_carrier_ *= factor;
+  slot_time_ *= factor;
+  begin(Phase::measuring);
+  return true;
+}
+
+}  // namespace fluxwalk::crystal

@@ -1,0 +1,117 @@
+#pragma once
+// The boxes of one size that serve one question. They first find the chemical potentials and the
+// pace of the hops, and then measure. Whenever that shows their set-up to be wrong, they start
+// again.
+
+#include "kernels/crystal/boxes.hpp"
+#include "kernels/crystal/measurement.hpp"
+#include "kernels/crystal/sums.hpp"
+
+namespace fluxwalk::crystal {
+
+/// What the ensembles of one question share.
+struct Brief {
+  Brief(const Medium& given_medium, const Options& given_options, const Sampling& given_sampling,
+        const Question& given_question, const IdealIsotherm& given_isotherm, Generator generator);
+
+  const Medium& medium;
+  const Options& options;
+  const Sampling& sampling;
+  Question question;
+  const IdealIsotherm& isotherm;
+  IdealIsotherm::State ideal;  ///< at the question's filling
+  bool is_slowed = false;
+
+  /// For the jackknife. Group g belongs to replica g % replicas.
+  [[nodiscard]] std::size_t groups() const;
+};
+
+class Ensemble {
+ public:
+  /// One sample of the crystal, and what the ideal gas does on it.
+  struct Specimen {
+    std::optional<Sample> sample;
+    IdealValues at_target;
+    IdealValues in_boxes;
+    Products slowed_mobility;
+    double hop_rate;
+    double useful_hop_rate;
+  };
+
+  Ensemble(const Brief& given_brief, u32 given_rung, Generator generator);
+
+  /// Without disorder it is always the same one.
+  [[nodiscard]] std::shared_ptr<Specimen> specimen(const SampleName& name) const;
+
+  /// Finds the pattern of the ordered start, if the potentials have changed.
+  void prepare(Engine& engine);
+
+  /// The task of the twin that is cooled, but for its sample's place. The other twin starts from
+  /// the `pattern`, if there is one.
+  [[nodiscard]] BoxTask task(const Sample& sample) const;
+
+  /// Roughly.
+  [[nodiscard]] double steps_per_twins() const;
+  [[nodiscard]] u32 blocks_per_box() const;
+
+  void add(std::size_t group, const Specimen& specimen, std::span<const BlockRecord> records);
+
+  /// Looks at the sums when no twins are pending, and orders more if it must start again.
+  void review();
+
+  /// Starts again with a window so many times longer. Returns false if that is beyond the limit.
+  bool lengthen_window(double factor);
+
+  /// The change of the potentials that would give the boxes their filling, to first order.
+  [[nodiscard]] BySpecies potential_shift(const Sums& sums) const;
+
+  [[nodiscard]] Sums total() const;
+  [[nodiscard]] double window() const { return has_boxes ? slots_in_window * slot_time_ : 0; }
+
+  const Brief& brief;
+  const u32 rung;
+  const Supercell& box;
+
+  /// A box needs some particles and some holes, so its filling may differ from the question's.
+  const Filling filling;
+  const IdealIsotherm::State ideal;  ///< at that filling
+  /// The share of the boxes' departure from the ideal gas that holds at the question's filling.
+  double nearness = 1;
+  bool has_boxes = true;
+
+  BySpecies potentials;
+  std::vector<u32> pattern;
+  std::size_t pending = 0;  ///< twins
+  std::vector<Sums> groups;
+  std::string why_no_law;
+
+ private:
+  enum class Phase { searching, timing, measuring };
+
+  void begin(Phase phase);
+  [[nodiscard]] std::shared_ptr<Specimen> make_specimen(const SampleName& name) const;
+  [[nodiscard]] bool interacts() const { return brief.medium.lattice.has_pairs(); }
+  [[nodiscard]] u32 sweeps_per_block() const;
+  [[nodiscard]] double wanted_hops_per_slot() const;
+  void cool(BoxTask& task, u32 sweeps) const;
+
+  void review_search(const Sums& sums);
+  void review_timing(const Sums& sums);
+  void review_measurement(const Sums& sums);
+  /// Returns false, and starts again or gives up, unless the twins have forgotten their starts.
+  bool check_settling(const Sums& sums);
+  bool check_carriers();
+
+  Phase phase_ = Phase::measuring;
+  std::shared_ptr<Specimen> first_specimen_;
+  PotentialSearch search_;
+  int passes_ = 0;  ///< of the search and the timing
+  std::optional<BySpecies> pattern_potentials_;
+  u32 settling_sweeps_ = 0;
+  double carriers_;              ///< the variance of the number of particles in a box
+  double hops_per_carrier_ = 1;  ///< useful ones, in a slot
+  double slot_time_ = 0;
+  double room_for_hops_ = 64;  ///< how many times its mean number of hops a block may make
+};
+
+}  // namespace fluxwalk::crystal

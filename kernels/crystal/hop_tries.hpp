@@ -1,0 +1,107 @@
+#pragma once
+// Hops by rejection, for rates that are alike. Each try picks a bond at random, and succeeds with
+// its rate over the highest possible one. A team tests 32 tries at once, and again after each hop,
+// so they act in their order.
+//
+// A slot is cut into strata. The bias is sampled twice in each, before tries that are drawn
+// independently, so that the product of the two sums has the mean of the squared integral.
+
+#include "kernels/crystal/hop_tally.hpp"
+
+namespace fluxwalk::crystal {
+
+template <class Team>
+class HopTries {
+ public:
+  FLUXWALK_INLINE HopTries(const BoxState<Team>& box, Draws<Team>& draws, HopTally<Team>& tally,
+                           BlockRecord& record)
+      : box_(box), draws_(draws), tally_(tally), record_(record) {}
+
+  /// Returns the share of the slot that it has run, which is all of it.
+  FLUXWALK_INLINE float run_slot(u32 slot) {
+    const u32 tries = box_.task.tries;
+    for (u32 stratum = 0; stratum < box_.task.strata; ++stratum) {
+      const auto draws = draws_.exponential(1);
+      const u32 first = multiply_high(box_.team.read(draws.words, 0), tries);
+      const u32 second = multiply_high(box_.team.read(draws.words, 1), tries);
+      const u32 earlier = second < first ? 1 : 0;
+      u32 done = 0;
+      FLUXWALK_KEEP_LOOP
+      for (u32 part = 0; part < 3; ++part) {
+        const u32 sample = part ^ earlier;
+        const u32 end = part == 2 ? tries : sample == 0 ? first : second;
+        make_tries(end - done);
+        done = end;
+        if (part < 2) sample_bias(record_.drifted[sample][slot]);
+      }
+    }
+    return 1;
+  }
+
+ private:
+  template <class T>
+  using Lanes = typename Team::template Lanes<T>;
+
+  FLUXWALK_INLINE void make_tries(u32 count) {
+    const Team& team = box_.team;
+    for (u32 done = 0; done < count; done += team_size) {
+      const auto draws = draws_.exponential(-static_cast<float>(energy_per_halving));
+      Lanes<u32> numbers;
+      Lanes<BoxBond> bonds;
+      Lanes<BondRule> rules;
+      Lanes<i32> directions;
+      team.spread(team_size, [&](u32 /*i*/, u32 lane) FLUXWALK_INLINE_LAMBDA {
+        numbers[lane] = multiply_high(draws.words[lane], box_.shape.bond_count);
+        bonds[lane] = box_.bond(numbers[lane]);
+        rules[lane] = box_.rule(bonds[lane].kind);
+      });
+      team.in_order(
+          count - done < team_size ? count - done : team_size,
+          [&](u32 lane) FLUXWALK_INLINE_LAMBDA {
+            const auto open = box_.opening(numbers[lane], bonds[lane], rules[lane]);
+            const bool is_lucky = static_cast<float>(open.log_rate) >= draws.values[lane];
+            directions[lane] = open.direction & -static_cast<i32>(is_lucky);
+            return directions[lane] != 0;
+          },
+          [&](u32 lane) FLUXWALK_INLINE_LAMBDA {
+            const BoxBond bond = team.read(bonds, lane);
+            const i32 direction = team.read(directions, lane);
+            const u32 from = direction > 0 ? bond.from : bond.to;
+            tally_.hop(from, bond.from ^ bond.to ^ from, bond.kind, direction);
+          });
+    }
+  }
+
+  /// Adds the displacement that a stratum's tries would make on average, if the box stayed as it
+  /// is.
+  FLUXWALK_INLINE void sample_bias(ChannelsOf<float>& drifted) {
+    const Team& team = box_.team;
+    Lanes<ChannelsOf<float>> parts{};
+    team.spread(box_.shape.bond_count, [&](u32 number, u32 lane) FLUXWALK_INLINE_LAMBDA {
+      const BoxBond bond = box_.bond(number);
+      const float rate = box_.signed_rate(number, bond);
+      const BondStep step = box_.step(bond.kind);
+      FLUXWALK_UNROLL
+      for (u32 channel = 0; channel < channel_count; ++channel)
+        parts[lane][channel] += rate * static_cast<float>(step.shifted[channel]);
+    });
+    ChannelsOf<float> bias = team.sum(parts);
+    const float tries_per_bond =
+        static_cast<float>(box_.task.tries) / static_cast<float>(box_.shape.bond_count);
+    team.once([&]() FLUXWALK_INLINE_LAMBDA {
+      FLUXWALK_UNROLL
+      for (u32 channel = 0; channel < channel_count; ++channel) {
+        bias[channel] *= tries_per_bond;
+        drifted[channel] += bias[channel];
+      }
+      add_square(record_.bias_squares, 1.0F, bias);
+    });
+  }
+
+  const BoxState<Team>& box_;
+  Draws<Team>& draws_;
+  HopTally<Team>& tally_;
+  BlockRecord& record_;
+};
+
+}  // namespace fluxwalk::crystal
