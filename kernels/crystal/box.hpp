@@ -1,9 +1,9 @@
 #pragma once
 // What a box of whole cells is told, and what it reports.
 //
-// A box settles in a heat bath, and then runs some blocks. In each, the bath first exchanges
-// particles with it for some sweeps. Then it is closed, and its particles hop for `slots_in_block`
-// slots of time.
+// A box settles in a heat bath, and then runs some spells. In each, the bath first exchanges
+// particles with it for some sweeps. Then it is closed, and its particles hop for some blocks of
+// `slots_in_block` slots of time.
 
 #include "kernels/crystal/channels.hpp"
 #include "kernels/crystal/rate_law.hpp"
@@ -14,7 +14,8 @@ inline constexpr u32 team_size = 32;
 inline constexpr u32 most_sites_in_box = 1U << 15;
 inline constexpr u32 slots_in_block = 16;
 
-/// Each particle's displacement is tallied after 1, 2, 4 and 8 slots, and then starts again.
+/// The summed displacement is compared over up to 8 slots. A tracer's memory is often longer, so
+/// each particle's own is tallied after 1, 2, 4 and 8 times as many slots as a spell has blocks.
 inline constexpr u32 lag_count = 4;
 inline constexpr u32 slots_in_window = 1U << (lag_count - 1);
 
@@ -117,7 +118,8 @@ struct BoxTask {
   u32 settling_sweeps = 0;
 
   u32 blocks = 0;
-  u32 sweeps = 0;  ///< in a block
+  u32 blocks_in_spell = 1;  ///< a power of two
+  u32 sweeps = 0;  ///< in a spell
   bool hops = false;
   HopSearch search = HopSearch::tree;
   i32 unit_rate = 0;  ///< The logarithm of a rate of one a slot, or with tries of the highest.

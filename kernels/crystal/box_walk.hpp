@@ -20,17 +20,18 @@ FLUXWALK_INLINE void run_box(const Team& team, const BoxShape& shape, const BoxT
   bath.settle();
   for (u32 block = 0; block < task.blocks; ++block) {
     BlockRecord& record = records[block];
-    bath.exchange(record);
+    bath.exchange(block % task.blocks_in_spell == 0 ? task.sweeps : 0, record);
     if (!task.hops) continue;
     HopTally<Team> tally(box, record);
     Hops hops(box, draws, tally, record);
     float slots_done = 0;
     for (u32 slot = 0; slot < slots_in_block; ++slot) {
-      if (slot % slots_in_window == 0) tally.begin_window();
+      const u32 in_window = (block * slots_in_block + slot) % (slots_in_window * task.blocks_in_spell);
+      if (in_window == 0) tally.begin_window();
       const float share = hops.run_slot(slot);
       slots_done += share;
       if (share < 1) break;
-      tally.end_slot(slot);
+      tally.end_slot(slot, in_window + 1);
     }
     tally.end_block(slots_done);
   }

@@ -4,8 +4,8 @@
 
 namespace fluxwalk::crystal {
 
-std::vector<BlockRecord> run_boxes(Engine& engine, const BoxBatch& batch) {
-  std::vector<BlockRecord> records(batch.record_count);
+void run_boxes(Engine& engine, const BoxBatch& batch, std::vector<BlockRecord>& records) {
+  records.resize(batch.record_count);
   if (engine.on_gpu()) {
 #ifdef FLUXWALK_CUDA
     engine.share_among_gpus(batch.tasks.size(), [&](DeviceContext& device, std::size_t first,
@@ -23,11 +23,10 @@ std::vector<BlockRecord> run_boxes(Engine& engine, const BoxBatch& batch) {
   }
   u64 steps = 0;
   for (const BoxTask& task : batch.tasks)
-    steps += (task.settling_sweeps + u64{task.blocks} * task.sweeps) * batch.shape.site_count;
+    steps += (task.settling_sweeps + u64{task.blocks} / task.blocks_in_spell * task.sweeps) * batch.shape.site_count;
   for (const BlockRecord& record : records) steps += record.hop_count;
   engine.count_steps(steps);
   engine.advance();
-  return records;
 }
 
 std::vector<u32> quench_box(Engine& engine, const BoxBatch& batch) {

@@ -90,6 +90,7 @@ __attribute__((flatten)) void run_box_on_cpu(const BoxBatch& batch, const BoxTas
   const BoxTask task = given;
   const HostMemory<Width> memory(batch, task);
   records += task.first_record;
+  std::fill_n(records, task.blocks, BlockRecord{});
   if (task.search == HopSearch::tries) {
     run_box<HopSearch::tries>(ThreadTeam<Width>{}, shape, task, memory.view, generator, records);
   } else {

@@ -35,6 +35,9 @@ constexpr u32 sweeps_to_mix_species = 8;
 constexpr double most_sites_per_hop = 16;
 constexpr double most_hops_in_block = 0x1p30;
 
+/// The mobility's window is at least the tracer's over this.
+constexpr double most_blocks_in_spell = 4;
+
 /// A flicker is slowed if that saves this factor of the hops.
 constexpr double least_saving = 2;
 
@@ -90,7 +93,21 @@ ChannelsOf<i32> fixed_potentials(const BySpecies& potentials) {
   return fixed;
 }
 
+double tries_in_slot(const Sample& sample, const Supercell& box, double slot_time) {
+  return box.shape.bond_count * elementary::exp(real_energy(sample.highest_log_rate) + elementary::log(slot_time));
+}
+
 }  // namespace
+
+/// A stratum has up to one try for each bond, which is about how long the bias lasts.
+void plan_tries(BoxTask& task, const Sample& sample, const Supercell& box, double slot_time) {
+  const double tries = tries_in_slot(sample, box, slot_time);
+  task.hops = true;
+  task.search = HopSearch::tries;
+  task.strata = static_cast<u32>(tries / box.shape.bond_count) + 1;
+  task.tries = static_cast<u32>(tries / task.strata) + 1;
+  task.unit_rate = fixed_energy(elementary::log(1.0 * task.strata * task.tries / box.shape.bond_count / slot_time));
+}
 
 Brief::Brief(const Medium& given_medium, const Options& given_options,
              const Sampling& given_sampling, const Question& given_question,
@@ -207,23 +224,26 @@ void Ensemble::prepare(Engine& engine) {
   pattern = quench_box(engine, batch);
 }
 
-u32 Ensemble::sweeps_per_block() const {
+u32 Ensemble::sweeps_per_spell() const {
   return interacts() ? settling_sweeps_ : filling.species > 1 ? sweeps_to_mix_species : 1;
 }
 
 /// A box should do enough to repay its set-up.
 u32 Ensemble::blocks_per_box() const {
-  constexpr double hops_per_site = 32;
-  constexpr double most_blocks = 32;
-  if (phase_ != Phase::measuring) return phase_ == Phase::searching ? 2 : 1;
-  return static_cast<u32>(
-      std::clamp(hops_per_site * box.shape.site_count / (slots_in_block * wanted_hops_per_slot()),
-                 2.0, most_blocks));
+  constexpr double hops_per_site = 16;
+  constexpr double most_spells = 16;
+  if (phase_ != Phase::measuring) return (phase_ == Phase::searching ? 2 : 1) * blocks_in_spell_;
+  const double hops_in_spell = blocks_in_spell_ * slots_in_block * wanted_hops_per_slot();
+  return blocks_in_spell_ * static_cast<u32>(std::clamp(hops_per_site * box.shape.site_count / hops_in_spell,
+                                                        interacts() ? 2.0 : 1.0, most_spells));
 }
 
-/// At half filling and without interactions the variance is a quarter of the sites.
+/// The particles that can move are about twice the variance of their number, but no more than the
+/// particles or the holes.
 double Ensemble::wanted_hops_per_slot() const {
-  const double movers = std::max(2 * carriers_, box.shape.site_count / most_sites_per_hop);
+  const double sites = box.shape.site_count;
+  const double movers = std::max(std::min(2 * carriers_, sites * std::min(filling.holes, 1 - filling.holes)),
+                                 sites / most_sites_per_hop);
   return hops_per_carrier_ * movers * first_specimen_->hop_rate / first_specimen_->useful_hop_rate;
 }
 
@@ -231,36 +251,30 @@ double Ensemble::steps_per_twins() const {
   const double sites = box.shape.site_count;
   if (!has_boxes) return sites;
   const double hops = phase_ == Phase::searching ? 0 : slots_in_block * wanted_hops_per_slot();
-  return 2 * (settling_sweeps_ * sites + blocks_per_box() * (sweeps_per_block() * sites + hops));
+  return 2 * ((settling_sweeps_ + sweeps_per_box()) * sites + blocks_per_box() * hops);
 }
 
 BoxTask Ensemble::task(const Sample& sample) const {
-  // A hop through the tree costs as much as a try for each bond that it affects, and these more.
-  constexpr double tries_per_descent = 8;
+  // A hop through the tree costs as much as a try for every other bond that a site affects, and
+  // these more.
+  constexpr double tries_per_descent = 7;
   // With fewer successes the bias has spikes that its samples would miss.
   constexpr double most_tries_per_hop = 100;
-  constexpr double tries_per_bond_in_stratum = 4;
 
   BoxTask made{0, sample.layout, {}};
   cool(made, settling_sweeps_);
   made.blocks = blocks_per_box();
-  made.sweeps = sweeps_per_block();
-  made.hops = phase_ != Phase::searching;
-  if (!made.hops) return made;
+  made.blocks_in_spell = blocks_in_spell_;
+  made.sweeps = sweeps_per_spell();
+  if (phase_ == Phase::searching) return made;
 
   const double hops = wanted_hops_per_slot();
-  const double bonds = box.shape.bond_count;
-  const double tries =
-      bonds * elementary::exp(real_energy(sample.highest_log_rate) + elementary::log(slot_time_));
-  const bool are_alike =
-      tries <= hops * std::min(tries_per_descent + box.affected_bonds, most_tries_per_hop);
-  made.search = brief.options.search.value_or(are_alike ? HopSearch::tries : HopSearch::tree);
-  if (made.search == HopSearch::tries) {
-    made.strata = static_cast<u32>(std::ceil(tries / (tries_per_bond_in_stratum * bonds)));
-    made.tries = static_cast<u32>(tries / made.strata) + 1;
-    made.unit_rate =
-        fixed_energy(elementary::log(1.0 * made.strata * made.tries / bonds / slot_time_));
+  const bool are_alike = tries_in_slot(sample, box, slot_time_) <=
+      hops * std::min(tries_per_descent + box.affected_bonds / 2, most_tries_per_hop);
+  if (brief.options.search.value_or(are_alike ? HopSearch::tries : HopSearch::tree) == HopSearch::tries) {
+    plan_tries(made, sample, box, slot_time_);
   } else {
+    made.hops = true;
     made.unit_rate = fixed_energy(-elementary::log(slot_time_));
     // Where carriers are rare, the few blocks that have one make all the hops.
     const double room = phase_ == Phase::timing ? 4 : room_for_hops_ / std::min(carriers_, 1.0);
@@ -311,7 +325,7 @@ void Ensemble::review_search(const Sums& sums) {
   constexpr double longest_last_step = 0.25;
   constexpr double shortest_step = 1e-3;
   // What no sweep has seen is taken as seen in half of one.
-  const double unseen = 0.5 / (2 * sums.twins * blocks_per_box() * sweeps_per_block());
+  const double unseen = 0.5 / (2 * sums.twins * sweeps_per_box());
   const double sites = box.shape.site_count;
   PotentialSearch::Response response{{filling.species}, {}};
   double holes = sites;
@@ -361,7 +375,7 @@ bool Ensemble::check_settling(const Sums& sums) {
     if (i >= filling.species) continue;
     // The mean of M sweeps has 2 tau / M of one sweep's variance, and the gap twice that.
     const double tau =
-        square * blocks_per_box() * sweeps_per_block() * sums.twins / (4 * sums.covariances[i][i]);
+        square * sweeps_per_box() * sums.twins / (4 * sums.covariances[i][i]);
     has_settled = has_settled && !(correlation_times_to_settle * tau > settling_sweeps_);
   }
   if (has_settled) return true;
@@ -443,11 +457,15 @@ void Ensemble::review_measurement(const Sums& sums) {
   }
 }
 
-bool Ensemble::lengthen_window(double factor) {
-  factor = std::min(factor, brief.options.longest_window / (slots_in_window * hops_per_carrier_));
-  if (factor <= 1) return false;
-  hops_per_carrier_ *= factor;
-  slot_time_ *= factor;
+bool Ensemble::lengthen_windows(double for_mobility, double for_tracer) {
+  const double longest = brief.options.longest_window / slots_in_window;
+  const double old_span = hops_per_carrier_ * blocks_in_spell_;
+  const double span = std::min(for_tracer * old_span, longest);
+  const double hops = std::min(std::max(for_mobility * hops_per_carrier_, span / most_blocks_in_spell), longest);
+  if (hops == hops_per_carrier_ && span <= old_span) return false;
+  slot_time_ *= hops / hops_per_carrier_;
+  hops_per_carrier_ = hops;
+  blocks_in_spell_ = std::bit_ceil(static_cast<u32>(std::ceil(span / hops)));
   begin(Phase::measuring);
   return true;
 }

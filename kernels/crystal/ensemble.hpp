@@ -9,6 +9,9 @@
 
 namespace fluxwalk::crystal {
 
+/// Makes a task hop by tries, in slots of this time.
+void plan_tries(BoxTask& task, const Sample& sample, const Supercell& box, double slot_time);
+
 /// What the ensembles of one question share.
 struct Brief {
   Brief(const Medium& given_medium, const Options& given_options, const Sampling& given_sampling,
@@ -59,15 +62,17 @@ class Ensemble {
   /// Looks at the sums when no twins are pending, and orders more if it must start again.
   void review();
 
-  /// Starts again with a window so many times longer. Returns false if that is beyond the limit.
-  bool lengthen_window(double factor);
+  /// Starts again with the mobility's and the tracer's windows so many times longer. Returns false
+  /// if they are at their limit.
+  bool lengthen_windows(double for_mobility, double for_tracer);
 
   /// The change of the potentials that would give the boxes their filling, to first order.
   [[nodiscard]] BySpecies potential_shift(const Sums& sums) const;
 
   [[nodiscard]] Sums total() const;
-  [[nodiscard]] double window() const { return has_boxes ? slots_in_window * slot_time_ : 0; }
+  [[nodiscard]] double window() const { return has_boxes ? slots_in_window * blocks_in_spell_ * slot_time_ : 0; }
 
+  void trace() const { auto t=first_specimen_->sample?task(*first_specimen_->sample):BoxTask{}; fprintf(stderr,"c %.3g rung %u phase %d pending %zu settle %u s %u h %.3g hops/slot %.3g blocks %u mu %.4f carriers %.3g tries %u strata %u\n",filling.shares[0],rung,int(phase_),pending,settling_sweeps_,blocks_in_spell_,hops_per_carrier_,wanted_hops_per_slot(),blocks_per_box(),potentials[0],carriers_,t.tries,t.strata); }  // TRACE
   const Brief& brief;
   const u32 rung;
   const Supercell& box;
@@ -91,7 +96,8 @@ class Ensemble {
   void begin(Phase phase);
   [[nodiscard]] std::shared_ptr<Specimen> make_specimen(const SampleName& name) const;
   [[nodiscard]] bool interacts() const { return brief.medium.lattice.has_pairs(); }
-  [[nodiscard]] u32 sweeps_per_block() const;
+  [[nodiscard]] u32 sweeps_per_spell() const;
+  [[nodiscard]] u32 sweeps_per_box() const { return blocks_per_box() / blocks_in_spell_ * sweeps_per_spell(); }
   [[nodiscard]] double wanted_hops_per_slot() const;
   void cool(BoxTask& task, u32 sweeps) const;
 
@@ -110,6 +116,7 @@ class Ensemble {
   u32 settling_sweeps_ = 0;
   double carriers_;              ///< the variance of the number of particles in a box
   double hops_per_carrier_ = 1;  ///< useful ones, in a slot
+  u32 blocks_in_spell_ = 1;
   double slot_time_ = 0;
   double room_for_hops_ = 64;  ///< how many times its mean number of hops a block may make
 };

@@ -29,11 +29,11 @@ class HeatBath {
     }
   }
 
-  /// Runs a block's sweeps, and reports them and the configuration that they leave.
-  FLUXWALK_INLINE void exchange(BlockRecord& record) {
+  /// Runs some sweeps, and reports them and the configuration that they leave.
+  FLUXWALK_INLINE void exchange(u32 sweeps, BlockRecord& record) {
     const Team& team = box_.team;
     typename Team::template Lanes<i64> moments{};
-    for (u32 done = 0; done < box_.task.sweeps; ++done) {
+    for (u32 done = 0; done < sweeps; ++done) {
       sweep(1);
       team.spread(third_moment + 1, [&](u32 i, u32 lane) FLUXWALK_INLINE_LAMBDA {
         moments[lane] += i == third_moment ? count_of(1) * count_of(1) * count_of(1)

@@ -40,14 +40,14 @@ class HopTally {
     ++hop_count_;
   }
 
-  FLUXWALK_INLINE void end_slot(u32 slot) {
+  /// The window has now lasted `elapsed` slots.
+  FLUXWALK_INLINE void end_slot(u32 slot, u32 elapsed) {
     const Team& team = box_.team;
     team.spread(channel_count, [&](u32 channel, u32 lane) FLUXWALK_INLINE_LAMBDA {
       record_.moved[slot][channel] = static_cast<float>(moved_[lane]);
       moved_[lane] = 0;
     });
-    const u32 elapsed = slot % slots_in_window + 1;
-    if (count_bits(elapsed) != 1) return;
+    if (count_bits(elapsed) != 1 || elapsed < box_.task.blocks_in_spell) return;
     team.meet();
     typename Team::template Lanes<ProductsOf<float>> squares{};
     team.spread(box_.shape.site_count, [&](u32 site, u32 lane) FLUXWALK_INLINE_LAMBDA {
@@ -56,7 +56,7 @@ class HopTally {
       const BondStep displacement = displacement_of(word >> BoxState<Team>::occupant_bits);
       add_square(squares[lane], 1.0F, displacement.shifted);
     });
-    add_to(record_.tracer_squares[count_bits(elapsed - 1)], squares);
+    add_to(record_.tracer_squares[count_bits(elapsed / box_.task.blocks_in_spell - 1)], squares);
   }
 
   FLUXWALK_INLINE void end_block(float slots_done) const {

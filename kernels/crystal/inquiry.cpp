@@ -16,6 +16,8 @@ constexpr double most_window_growth = 8;
 constexpr double leniency_for_smaller_box = 3;
 /// A slope that falls by this share of its fall before is not levelling off.
 constexpr double slowest_decay = 0.9;
+/// A long-time tail makes each fall at least this share of the one before.
+constexpr double fastest_decay = 0.35;
 constexpr double least_worrying_fall = 0.2;  // of the tolerance
 
 /// Half of the correction for the box's size counts as an error. Beyond this many tolerances, the
@@ -27,7 +29,8 @@ constexpr double largest_size_error = 0.7;
 constexpr double accuracy_of_hop_count = 0.1;
 
 constexpr double least_growth = 1.25;
-constexpr double most_growth = 16;
+/// More boxes may show that the window is too short, and are then lost.
+constexpr double most_growth = 4;
 
 /// The largest size of any entry over its scale; infinite if one that is wanted is not a number.
 double worst_share(const Properties& values, const Properties& scales) {
@@ -147,19 +150,21 @@ std::array<double, 2> Inquiry::window_growth(const Ensemble& ensemble,
   const Resampled<Properties> early_fall = difference(at({1, 0, 0}), middle);
   const Resampled<Properties> late_fall = difference(middle, last);
   const Properties noise = late_fall.error();
+  const Properties early_noise = early_fall.error();
   const double tolerance =
       brief_.sampling.tolerance * (&ensemble == ensembles_[0].get() ? leniency_for_smaller_box : 1);
   const auto growth_for = [&](const auto& entry) {
     const double allowed = tolerance * std::abs(entry(last.value()));
     const double late = entry(late_fall.value());
+    if (getenv("TRACE")) fprintf(stderr,"   rung %u early %.4f late %.4f +- %.4f\n",ensemble.rung,entry(early_fall.value())/entry(last.value()),late/entry(last.value()),entry(noise)/entry(last.value()));  // TRACE
     if (std::isnan(late + entry(noise))) return most_window_growth;
-    if (late <= errors_of_noise * entry(noise) || late <= least_worrying_fall * allowed) return 1.0;
-    if (late - errors_of_noise * entry(noise) > slowest_decay * entry(early_fall.value()))
-      return most_window_growth;
-    // A long-time tail falls as the time to the power of half the dimensions.
-    const double growth =
-        elementary::pow(late / allowed, 2.0 / std::max(brief_.medium.connections.dimensions, 1U));
-    return late <= allowed ? 1 : std::clamp(growth, least_window_growth, most_window_growth);
+    const double early = entry(early_fall.value());
+    const bool is_real = late > errors_of_noise * entry(noise) && late > least_worrying_fall * allowed;
+    if (is_real && late - errors_of_noise * entry(noise) > slowest_decay * early) return most_window_growth;
+    // The earlier fall is known better, and so warns sooner.
+    const double foreseen = early > errors_of_noise * entry(early_noise) ? early * fastest_decay : 0;
+    const double excess = std::max(is_real ? late : 0, foreseen) / allowed;
+    return excess > 1 ? std::clamp(excess, least_window_growth, most_window_growth) : 1;
   };
 
   std::array growths{1.0, 1.0};
@@ -187,9 +192,8 @@ bool Inquiry::review_windows(const std::array<Readings, 2>& readings) {
     Ensemble& ensemble = *ensembles_[i];
     if (!ensemble.has_boxes) continue;
     const auto [for_mobility, for_tracer] = window_growth(ensemble, readings[i]);
-    const double growth = std::max(for_mobility, for_tracer);
-    if (growth == 1) continue;
-    if (ensemble.lengthen_window(growth)) {
+    if (for_mobility == 1 && for_tracer == 1) continue;
+    if (ensemble.lengthen_windows(for_mobility, for_tracer)) {
       has_restarted = true;
     } else if (for_mobility == 1) {
       has_level_tracer_ = false;

@@ -41,7 +41,7 @@ double words_per_sample(const Ensemble& ensemble) {
 }
 
 /// They are all of one size, and those of one group of one ensemble are adjacent.
-void run_twins(Engine& engine, std::vector<Twins>& all) {
+void run_twins(Engine& engine, std::vector<Twins>& all, std::vector<BlockRecord>& records) {
   const Generator generator = engine.ledger().generator;
   engine.pool().run(all.size(), [&](std::size_t i, std::size_t /*thread*/) {
     all[i].specimen = all[i].ensemble->specimen({generator, static_cast<u32>(i)});
@@ -75,7 +75,7 @@ void run_twins(Engine& engine, std::vector<Twins>& all) {
   }
   group_starts.push_back(all.size());
 
-  const std::vector<BlockRecord> records = run_boxes(engine, batch);
+  run_boxes(engine, batch, records);
   engine.pool().run(group_starts.size() - 1, [&](std::size_t group, std::size_t /*thread*/) {
     for (std::size_t i = group_starts[group]; i < group_starts[group + 1]; ++i) {
       const Twins& twins = all[i];
@@ -87,11 +87,12 @@ void run_twins(Engine& engine, std::vector<Twins>& all) {
 }
 
 /// Runs every pending pair of boxes, the largest first.
-void run_pending(Engine& engine, std::vector<Ensemble*> ensembles) {
+void run_pending(Engine& engine, std::vector<Ensemble*> ensembles, std::vector<BlockRecord>& records) {
   std::ranges::stable_sort(ensembles, std::greater(), &Ensemble::rung);
   double planned = 0;
   for (Ensemble* ensemble : ensembles) {
     ensemble->prepare(engine);
+    if (getenv("TRACE")) ensemble->trace();  // TRACE
     planned += static_cast<double>(ensemble->pending) * ensemble->steps_per_twins();
   }
   const Stopwatch stopwatch;
@@ -116,7 +117,7 @@ void run_pending(Engine& engine, std::vector<Ensemble*> ensembles) {
       if (ensemble.pending > 0) break;
       ++next;
     }
-    run_twins(engine, batch);
+    run_twins(engine, batch, records);
     engine.measured_fraction = done / planned;
     engine.seconds_left = stopwatch.seconds() * std::max(0.0, planned / done - 1);
   }
@@ -154,6 +155,7 @@ class Isotherms {
 std::vector<Answer> measure_crystal(Engine& engine, const Medium& medium, const Options& options,
                                     const Sampling& sampling, std::span<const Question> questions) {
   std::vector<Answer> answers;
+  std::vector<BlockRecord> records;
   while (answers.size() < questions.size()) {
     const std::span<const Question> some = questions.subspan(
         answers.size(), std::min(most_inquiries_at_once, questions.size() - answers.size()));
@@ -177,7 +179,7 @@ std::vector<Answer> measure_crystal(Engine& engine, const Medium& medium, const 
       }
       if (open.empty()) break;
       engine.advance();
-      run_pending(engine, ensembles);
+      run_pending(engine, ensembles, records);
       generator = engine.ledger().generator;
       engine.pool().run(open.size(),
                         [&](std::size_t i, std::size_t /*thread*/) { open[i]->review(generator); });
