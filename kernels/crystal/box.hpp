@@ -38,9 +38,17 @@ struct alignas(16) BondRule {
   i32 attempt;      ///< the logarithm of the prefactor, as an energy
   i32 barrier;      ///< or, if it `has_counts`, where its table over the surroundings starts
   i32 self_energy;  ///< what the mover adds to the field of the site that it hops to
-  RateLaw law;
-  u8 occupant;  ///< its species, from 1
-  u16 has_counts;
+  u32 traits;       ///< The rest share a word, so that one load fetches a rule.
+
+  static constexpr u32 traits_of(u32 occupant, RateLaw law, bool has_counts) {
+    return occupant | static_cast<u32>(law) << 8 | (has_counts ? 1U : 0) << 16;
+  }
+  /// Its species, from 1.
+  [[nodiscard]] FLUXWALK_INLINE u32 occupant() const { return traits & 0xff; }
+  [[nodiscard]] FLUXWALK_INLINE RateLaw law() const {
+    return static_cast<RateLaw>(traits >> 8 & 0xff);
+  }
+  [[nodiscard]] FLUXWALK_INLINE bool has_counts() const { return traits >> 16 != 0; }
 };
 
 struct alignas(16) BondStep {
@@ -119,7 +127,7 @@ struct BoxTask {
 
   u32 blocks = 0;
   u32 blocks_in_spell = 1;  ///< a power of two
-  u32 sweeps = 0;  ///< in a spell
+  u32 sweeps = 0;           ///< in a spell
   bool hops = false;
   HopSearch search = HopSearch::tree;
   i32 unit_rate = 0;  ///< The logarithm of a rate of one a slot, or with tries of the highest.

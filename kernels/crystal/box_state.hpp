@@ -75,7 +75,8 @@ class Draws {
                                  broadcast<RealBits>(box_), team_.lanes_of(part))
                     .block(drawn_ / 2);
       } else {
-        block = {block[2], block[3]};
+        block[0] = block[2];
+        block[1] = block[3];
       }
       Team::put(batch.words, part, block[0]);
       Team::put(batch.values, part, law(block[1]));
@@ -197,7 +198,7 @@ struct BoxState {
   }
 
   [[nodiscard]] FLUXWALK_INLINE i32 barrier(u32 number, const BondRule& law) const {
-    if (law.has_counts == 0) return law.barrier;
+    if (!law.has_counts()) return law.barrier;
     const u32* starts = of_shape<u32>(shape.witness_starts) + number;
     u32 surroundings = 0;
     for (u32 i = starts[0]; i < starts[1]; ++i) {
@@ -212,14 +213,14 @@ struct BoxState {
                                                 const BondRule& law) const {
     const u32 first = occupant(ends.from);
     const u32 second = occupant(ends.to);
-    const i32 along = static_cast<i32>(first == law.occupant) & static_cast<i32>(second == 0);
-    const i32 against = static_cast<i32>(second == law.occupant) & static_cast<i32>(first == 0);
-    const i32 at_first = field(law.occupant, ends.from);
-    const i32 at_second = field(law.occupant, ends.to);
+    const i32 along = static_cast<i32>(first == law.occupant()) & static_cast<i32>(second == 0);
+    const i32 against = static_cast<i32>(second == law.occupant()) & static_cast<i32>(first == 0);
+    const i32 at_first = field(law.occupant(), ends.from);
+    const i32 at_second = field(law.occupant(), ends.to);
     const i32 before = at_second + ((at_first - at_second) & -along);
     const i32 after = at_first + at_second - before - law.self_energy;
     return {along - against, law.attempt - task.unit_rate -
-                                 activation_energy(law.law, barrier(number, law), before, after)};
+                                 activation_energy(law.law(), barrier(number, law), before, after)};
   }
 
   /// Negative if the hop is against the bond.

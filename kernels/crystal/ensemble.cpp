@@ -13,7 +13,9 @@ constexpr std::size_t twins_for_timing = 4;
 constexpr int most_passes = 100;
 
 /// A box has on average at least this many of each species, and of holes.
+/// A mixture's scarce species has more, since no limit of its tracer is known.
 constexpr double fewest_particles = 0.5;
+constexpr double fewest_particles_in_mixture = 2;
 /// It has fewer if more than this share of them would otherwise be bound in pairs.
 constexpr double most_bound_share = 0.1;
 /// It has more if fewer than this share of them would otherwise be free to move.
@@ -48,8 +50,9 @@ Filling filling_of_boxes(const Brief& brief, const Supercell& box) {
   const Lattice& lattice = brief.medium.lattice;
   const double binding = lattice.strongest(
       [&](double energy) { return elementary::expm1(-energy / brief.question.kT); });
-  const double least =
-      std::min(fewest_particles / box.shape.site_count, most_bound_share / binding);
+  const double fewest =
+      lattice.crystal.species > 1 ? fewest_particles_in_mixture : fewest_particles;
+  const double least = std::min(fewest / box.shape.site_count, most_bound_share / binding);
   Filling filling = brief.question.filling.with_at_least(least);
   // Where the particles just fill the deepest sites, a box needs some more that can move.
   if (filling.species == 1 && !lattice.has_pairs() && filling.holes > 2 * least &&
@@ -94,7 +97,8 @@ ChannelsOf<i32> fixed_potentials(const BySpecies& potentials) {
 }
 
 double tries_in_slot(const Sample& sample, const Supercell& box, double slot_time) {
-  return box.shape.bond_count * elementary::exp(real_energy(sample.highest_log_rate) + elementary::log(slot_time));
+  return box.shape.bond_count *
+         elementary::exp(real_energy(sample.highest_log_rate) + elementary::log(slot_time));
 }
 
 }  // namespace
@@ -106,7 +110,8 @@ void plan_tries(BoxTask& task, const Sample& sample, const Supercell& box, doubl
   task.search = HopSearch::tries;
   task.strata = static_cast<u32>(tries / box.shape.bond_count) + 1;
   task.tries = static_cast<u32>(tries / task.strata) + 1;
-  task.unit_rate = fixed_energy(elementary::log(1.0 * task.strata * task.tries / box.shape.bond_count / slot_time));
+  task.unit_rate = fixed_energy(
+      elementary::log(1.0 * task.strata * task.tries / box.shape.bond_count / slot_time));
 }
 
 Brief::Brief(const Medium& given_medium, const Options& given_options,
@@ -144,6 +149,9 @@ Ensemble::Ensemble(const Brief& given_brief, u32 given_rung, Generator generator
     // Only a box can give the tracer correlation of a lone hole.
     has_boxes = nearness >= negligible_nearness * brief.sampling.tolerance ||
                 (filling.is_nearly_full() && question.grid_axes == 0);
+  } else if (question.filling.holes == Filling::trace) {
+    nearness = 0;
+    has_boxes = false;
   }
   first_specimen_ = make_specimen({generator});
   slot_time_ = wanted_hops_per_slot() / (first_specimen_->hop_rate * box.shape.site_count);
@@ -224,26 +232,38 @@ void Ensemble::prepare(Engine& engine) {
   pattern = quench_box(engine, batch);
 }
 
+/// The bath's fluctuations give the thermodynamic factor, so it gets about as much time as the
+/// hops.
 u32 Ensemble::sweeps_per_spell() const {
-  return interacts() ? settling_sweeps_ : filling.species > 1 ? sweeps_to_mix_species : 1;
+  constexpr double offers_per_hop = 24;
+  constexpr double most_sweeps = 192;
+  if (!interacts()) return filling.species > 1 ? sweeps_to_mix_species : 1;
+  if (phase_ != Phase::measuring) return settling_sweeps_;
+  const double sweeps = offers_per_hop * hops_in_spell() / box.shape.site_count;
+  return std::max(settling_sweeps_, static_cast<u32>(std::min(sweeps, most_sweeps)));
+}
+
+double Ensemble::hops_in_spell() const {
+  return blocks_in_spell_ * slots_in_block * wanted_hops_per_slot();
 }
 
 /// A box should do enough to repay its set-up.
 u32 Ensemble::blocks_per_box() const {
-  constexpr double hops_per_site = 16;
+  constexpr double hops_per_site = 8;
   constexpr double most_spells = 16;
   if (phase_ != Phase::measuring) return (phase_ == Phase::searching ? 2 : 1) * blocks_in_spell_;
-  const double hops_in_spell = blocks_in_spell_ * slots_in_block * wanted_hops_per_slot();
-  return blocks_in_spell_ * static_cast<u32>(std::clamp(hops_per_site * box.shape.site_count / hops_in_spell,
-                                                        interacts() ? 2.0 : 1.0, most_spells));
+  return blocks_in_spell_ *
+         static_cast<u32>(std::clamp(hops_per_site * box.shape.site_count / hops_in_spell(),
+                                     interacts() ? 2.0 : 1.0, most_spells));
 }
 
 /// The particles that can move are about twice the variance of their number, but no more than the
 /// particles or the holes.
 double Ensemble::wanted_hops_per_slot() const {
   const double sites = box.shape.site_count;
-  const double movers = std::max(std::min(2 * carriers_, sites * std::min(filling.holes, 1 - filling.holes)),
-                                 sites / most_sites_per_hop);
+  const double movers =
+      std::max(std::min(2 * carriers_, sites * std::min(filling.holes, 1 - filling.holes)),
+               sites / most_sites_per_hop);
   return hops_per_carrier_ * movers * first_specimen_->hop_rate / first_specimen_->useful_hop_rate;
 }
 
@@ -269,9 +289,11 @@ BoxTask Ensemble::task(const Sample& sample) const {
   if (phase_ == Phase::searching) return made;
 
   const double hops = wanted_hops_per_slot();
-  const bool are_alike = tries_in_slot(sample, box, slot_time_) <=
+  const bool are_alike =
+      tries_in_slot(sample, box, slot_time_) <=
       hops * std::min(tries_per_descent + box.affected_bonds / 2, most_tries_per_hop);
-  if (brief.options.search.value_or(are_alike ? HopSearch::tries : HopSearch::tree) == HopSearch::tries) {
+  if (brief.options.search.value_or(are_alike ? HopSearch::tries : HopSearch::tree) ==
+      HopSearch::tries) {
     plan_tries(made, sample, box, slot_time_);
   } else {
     made.hops = true;
@@ -374,8 +396,7 @@ bool Ensemble::check_settling(const Sums& sums) {
                       rounding + error * (is_longest ? errors_to_give_up : errors_to_settle_longer);
     if (i >= filling.species) continue;
     // The mean of M sweeps has 2 tau / M of one sweep's variance, and the gap twice that.
-    const double tau =
-        square * sweeps_per_box() * sums.twins / (4 * sums.covariances[i][i]);
+    const double tau = square * sweeps_per_box() * sums.twins / (4 * sums.covariances[i][i]);
     has_settled = has_settled && !(correlation_times_to_settle * tau > settling_sweeps_);
   }
   if (has_settled) return true;
@@ -461,7 +482,8 @@ bool Ensemble::lengthen_windows(double for_mobility, double for_tracer) {
   const double longest = brief.options.longest_window / slots_in_window;
   const double old_span = hops_per_carrier_ * blocks_in_spell_;
   const double span = std::min(for_tracer * old_span, longest);
-  const double hops = std::min(std::max(for_mobility * hops_per_carrier_, span / most_blocks_in_spell), longest);
+  const double hops =
+      std::min(std::max(for_mobility * hops_per_carrier_, span / most_blocks_in_spell), longest);
   if (hops == hops_per_carrier_ && span <= old_span) return false;
   slot_time_ *= hops / hops_per_carrier_;
   hops_per_carrier_ = hops;

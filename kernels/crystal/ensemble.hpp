@@ -70,9 +70,19 @@ class Ensemble {
   [[nodiscard]] BySpecies potential_shift(const Sums& sums) const;
 
   [[nodiscard]] Sums total() const;
-  [[nodiscard]] double window() const { return has_boxes ? slots_in_window * blocks_in_spell_ * slot_time_ : 0; }
+  [[nodiscard]] double window() const {
+    return has_boxes ? slots_in_window * blocks_in_spell_ * slot_time_ : 0;
+  }
 
-  void trace() const { auto t=first_specimen_->sample?task(*first_specimen_->sample):BoxTask{}; fprintf(stderr,"c %.3g rung %u phase %d pending %zu settle %u s %u h %.3g hops/slot %.3g blocks %u mu %.4f carriers %.3g tries %u strata %u\n",filling.shares[0],rung,int(phase_),pending,settling_sweeps_,blocks_in_spell_,hops_per_carrier_,wanted_hops_per_slot(),blocks_per_box(),potentials[0],carriers_,t.tries,t.strata); }  // TRACE
+  void trace() const {
+    auto t = first_specimen_->sample ? task(*first_specimen_->sample) : BoxTask{};
+    fprintf(stderr,
+            "c %.3g rung %u phase %d pending %zu settle %u s %u h %.3g hops/slot %.3g blocks %u mu "
+            "%.4f carriers %.3g tries %u strata %u\n",
+            filling.shares[0], rung, int(phase_), pending, settling_sweeps_, blocks_in_spell_,
+            hops_per_carrier_, wanted_hops_per_slot(), blocks_per_box(), potentials[0], carriers_,
+            t.tries, t.strata);
+  }  // TRACE
   const Brief& brief;
   const u32 rung;
   const Supercell& box;
@@ -97,8 +107,11 @@ class Ensemble {
   [[nodiscard]] std::shared_ptr<Specimen> make_specimen(const SampleName& name) const;
   [[nodiscard]] bool interacts() const { return brief.medium.lattice.has_pairs(); }
   [[nodiscard]] u32 sweeps_per_spell() const;
-  [[nodiscard]] u32 sweeps_per_box() const { return blocks_per_box() / blocks_in_spell_ * sweeps_per_spell(); }
+  [[nodiscard]] u32 sweeps_per_box() const {
+    return blocks_per_box() / blocks_in_spell_ * sweeps_per_spell();
+  }
   [[nodiscard]] double wanted_hops_per_slot() const;
+  [[nodiscard]] double hops_in_spell() const;
   void cool(BoxTask& task, u32 sweeps) const;
 
   void review_search(const Sums& sums);

@@ -28,6 +28,9 @@ constexpr double largest_size_error = 0.7;
 /// they have not seen the configurations that matter.
 constexpr double accuracy_of_hop_count = 0.1;
 
+/// A relative error below this is the arithmetic's own, and the value is exact.
+constexpr double rounding = 1e-10;
+
 constexpr double least_growth = 1.25;
 /// More boxes may show that the window is too short, and are then lost.
 constexpr double most_growth = 4;
@@ -104,11 +107,18 @@ Properties Inquiry::scales(const Properties& value, bool with_tracer) const {
            std::sqrt(std::abs(tensor[product_of(b, b)]));
   };
   Properties made = entrywise([](double /*old*/) { return infinity; }, value);
-  made.chemical_potential.fill(1);
+  const auto is_absent = [&](u32 species) {
+    return !is_alone && brief_.question.filling.shares[species] == Filling::trace;
+  };
+  for (u32 species = 0; species < most_species; ++species) {
+    if (!is_absent(species)) made.chemical_potential[species] = 1;
+  }
   if (is_alone) made.thermodynamic_factor = value.thermodynamic_factor;
   for (const u32 channel : wanted_channels()) {
     for (u32 other = 0; other < channel_count; ++other) {
-      if (other != channel && brief_.question.grid_axes > 0) continue;
+      if ((other != channel && brief_.question.grid_axes > 0) || is_absent(channel) ||
+          is_absent(other))
+        continue;
       const u32 product = product_of(channel, other);
       made.onsager[product] = mean_diagonal(value.onsager, channel, other);
       if (is_alone) made.diffusivity[product] = mean_diagonal(value.diffusivity, channel, other);
@@ -117,6 +127,8 @@ Properties Inquiry::scales(const Properties& value, bool with_tracer) const {
     made.tracer_diffusivity[channel] = value.tracer_diffusivity[channel];
     if (!is_alone) continue;
     made.haven_ratio[channel] = value.haven_ratio[channel];
+    // With disorder, the few fastest bonds of all may make most of the hops that it counts.
+    if (brief_.medium.lattice.has_disorder() && brief_.is_slowed) continue;
     made.correlation_factor[channel] = value.correlation_factor[channel];
   }
   return made;
@@ -156,13 +168,19 @@ std::array<double, 2> Inquiry::window_growth(const Ensemble& ensemble,
   const auto growth_for = [&](const auto& entry) {
     const double allowed = tolerance * std::abs(entry(last.value()));
     const double late = entry(late_fall.value());
-    if (getenv("TRACE")) fprintf(stderr,"   rung %u early %.4f late %.4f +- %.4f\n",ensemble.rung,entry(early_fall.value())/entry(last.value()),late/entry(last.value()),entry(noise)/entry(last.value()));  // TRACE
+    if (getenv("TRACE"))
+      fprintf(stderr, "   rung %u early %.4f late %.4f +- %.4f\n", ensemble.rung,
+              entry(early_fall.value()) / entry(last.value()), late / entry(last.value()),
+              entry(noise) / entry(last.value()));  // TRACE
     if (std::isnan(late + entry(noise))) return most_window_growth;
     const double early = entry(early_fall.value());
-    const bool is_real = late > errors_of_noise * entry(noise) && late > least_worrying_fall * allowed;
-    if (is_real && late - errors_of_noise * entry(noise) > slowest_decay * early) return most_window_growth;
+    const bool is_real =
+        late > errors_of_noise * entry(noise) && late > least_worrying_fall * allowed;
+    if (is_real && late - errors_of_noise * entry(noise) > slowest_decay * early)
+      return most_window_growth;
     // The earlier fall is known better, and so warns sooner.
-    const double foreseen = early > errors_of_noise * entry(early_noise) ? early * fastest_decay : 0;
+    const double foreseen =
+        early > errors_of_noise * entry(early_noise) ? early * fastest_decay : 0;
     const double excess = std::max(is_real ? late : 0, foreseen) / allowed;
     return excess > 1 ? std::clamp(excess, least_window_growth, most_window_growth) : 1;
   };
@@ -170,9 +188,11 @@ std::array<double, 2> Inquiry::window_growth(const Ensemble& ensemble,
   std::array growths{1.0, 1.0};
   const Resampled<Channels> lost = readings.lost_share();
   for (const u32 channel : wanted_channels()) {
-    growths[0] = std::max(growths[0], growth_for([&](const Properties& one) {
-                            return one.onsager[product_of(channel, channel)];
-                          }));
+    const auto mobility = [&](const Properties& one) {
+      return one.onsager[product_of(channel, channel)];
+    };
+    if (mobility(scales(last.value(), false)) != infinity)
+      growths[0] = std::max(growths[0], growth_for(mobility));
     // A table needs no tracer. But that is far quieter than the mobility and shares its slow
     // memories, so it watches over the window unless the mobility has no memory to speak of.
     if (brief_.question.grid_axes > 0 &&
@@ -251,7 +271,11 @@ void Inquiry::review_errors(const std::array<Readings, 2>& readings, Generator g
   const bool wants_tracer = brief_.question.grid_axes == 0;
   const Properties scale = scales(estimate.value(), wants_tracer && has_level_tracer_);
   answer = {estimate.value(),
-            entrywise([](double a, double b) { return std::hypot(a, b); }, noise, bias),
+            entrywise(
+                [](double size, double a, double b) {
+                  return std::hypot(a, b) <= rounding * std::abs(size) ? 0 : std::hypot(a, b);
+                },
+                sizes, noise, bias),
             estimate.replicas(), worst_share(bias, scale)};
   answer.box_sites =
       larger.has_boxes || medium.lattice.has_disorder() ? larger.box.shape.site_count : 0;

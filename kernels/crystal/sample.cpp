@@ -74,8 +74,8 @@ Sample::Sample(const Lattice& lattice, const Landscape& landscape, const IdealGa
     const BondRule& rule = rules.emplace_back(
         BondRule{fixed_energy(elementary::log(hop.prefactor * gas.slowing[number])),
                  has_counts ? static_cast<i32>(start) : barriers[start],
-                 fixed_energy(bond.self_energy / landscape.kT), hop.law,
-                 static_cast<u8>(bond.species + 1), has_counts});
+                 fixed_energy(bond.self_energy / landscape.kT),
+                 BondRule::traits_of(bond.species + 1, hop.law, has_counts)});
 
     const i32 lowest_barrier =
         *std::min_element(&barriers[start], &barriers[start] + lattice.surroundings(bond.hop));

@@ -10,6 +10,9 @@ namespace {
 
 using crystal::product_of;
 
+/// A correlation factor with a larger relative error rests on a few fast bonds, and may be far off.
+constexpr double roughest_factor = 0.2;
+
 void add_measured(Row& row, const std::string& name, double factor, double value, double error) {
   row.add(name, factor * value + 0);
   row.add(name + "_error", std::abs(factor) * error);
@@ -61,8 +64,12 @@ Row row_of_one_species(const CrystalSetup& setup, const FluxQuestion& question, 
                error.tracer_diffusivity[axis]);
   add_measured(row, "haven_ratio", setup.medium->connections.along[axis] ? 1 : no_number,
                value.haven_ratio[axis], error.haven_ratio[axis]);
-  add_measured(row, "correlation_factor", 1, value.correlation_factor[axis],
-               error.correlation_factor[axis]);
+  add_measured(row, "correlation_factor",
+               error.correlation_factor[axis] <= roughest_factor * value.correlation_factor[axis] ||
+                       !answer.is_slowed
+                   ? 1
+                   : no_number,
+               value.correlation_factor[axis], error.correlation_factor[axis]);
   return row;
 }
 
