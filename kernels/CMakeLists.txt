@@ -44,6 +44,7 @@ fluxwalk_sources(fluxwalk_kernels GROUP rule
 fluxwalk_sources(fluxwalk_kernels GROUP crystal
   baseline/crystal_benchmark.cpp
   crystal/boxes.cpp
+  crystal/energy_distribution.cpp
   crystal/ensemble.cpp
   crystal/filling.cpp
   crystal/ideal_gas.cpp

@@ -9,6 +9,7 @@ set(FLUXWALK_TEST_PYTHON ${PROJECT_BINARY_DIR}/venv/bin/python CACHE FILEPATH
 add_executable(fluxwalk_tests)
 fluxwalk_sources(fluxwalk_tests GROUP walkers
   kernels/conformance_test.cpp
+  kernels/crystal_test.cpp
   kernels/formula_structure_test.cpp
   kernels/free_test.cpp
   kernels/lattice_gas_test.cpp
@@ -25,7 +26,8 @@ fluxwalk_sources(fluxwalk_tests GROUP library
   src/parameters_test.cpp
   src/placement_test.cpp)
 fluxwalk_sources(fluxwalk_tests GROUP eigen macro/linear_test.cpp support/direct_solve.cpp)
-target_sources(fluxwalk_tests PRIVATE kernels/formula_test.cpp rng/philox_test.cpp)
+target_sources(fluxwalk_tests PRIVATE
+  kernels/crystal_rates_test.cpp kernels/formula_test.cpp rng/philox_test.cpp)
 target_link_libraries(fluxwalk_tests
   PRIVATE fluxwalk_library Eigen3::Eigen GTest::gtest_main PkgConfig::muparser)
 target_compile_definitions(fluxwalk_tests PRIVATE FLUXWALK_SOURCE="${PROJECT_SOURCE_DIR}")
@@ -33,7 +35,7 @@ target_compile_options(fluxwalk_tests PRIVATE -O1)
 target_include_directories(fluxwalk_tests SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
 gtest_discover_tests(fluxwalk_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 
-foreach(name plain_gas plain_swimmers)
+foreach(name plain_crystal plain_gas plain_swimmers)
   add_executable(${name} validation/${name}.cpp)
   target_link_libraries(${name} PRIVATE fmt::fmt)
 endforeach()
@@ -49,7 +51,7 @@ foreach(module IN LISTS modules)
            COMMAND_EXPAND_LISTS)
   set_tests_properties(${folder}.${name} PROPERTIES LABELS ${folder} TIMEOUT 7200
     SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in"
-    ENVIRONMENT "FLUXWALK=$<TARGET_FILE:fluxwalk>;FLUXWALK_PLAIN_GAS=$<TARGET_FILE:plain_gas>;FLUXWALK_PLAIN_SWIMMERS=$<TARGET_FILE:plain_swimmers>;FLUXWALK_IMAGES=${FLUXWALK_IMAGES};FLUXWALK_SANITIZE=${FLUXWALK_SANITIZE}")
+    ENVIRONMENT "FLUXWALK=$<TARGET_FILE:fluxwalk>;FLUXWALK_PLAIN_CRYSTAL=$<TARGET_FILE:plain_crystal>;FLUXWALK_PLAIN_GAS=$<TARGET_FILE:plain_gas>;FLUXWALK_PLAIN_SWIMMERS=$<TARGET_FILE:plain_swimmers>;FLUXWALK_IMAGES=${FLUXWALK_IMAGES};FLUXWALK_SANITIZE=${FLUXWALK_SANITIZE}")
 endforeach()
 
 # Without FLUXWALK_FUZZ they are only compiled, which keeps them in step with the code.

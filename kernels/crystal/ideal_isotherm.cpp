@@ -2,47 +2,10 @@
 
 #include <map>
 
-#include "kernels/crystal/landscape.hpp"
+#include "kernels/crystal/energy_distribution.hpp"
 #include "kernels/sampling.hpp"
 
 namespace fluxwalk::crystal {
-namespace {
-
-/// Their scatter gives the quadrature's error.
-constexpr u32 independent_rules = 8;
-
-double fraction_of(double value) { return value - std::floor(value); }
-
-/// The weights of the values that a site's energies can take, by one quadrature. Its points are
-/// evenly spaced in the first draw, and follow Kronecker's sequence in the others. A normal draw
-/// takes them through the logistic law, whose tails are far longer.
-std::map<BySpecies, double> energy_distribution(const Crystal& crystal, u32 kind, double kT,
-                                                u32 rule, std::size_t points) {
-  constexpr std::array<double, most_draws> primes{2, 3, 5, 7, 11, 13, 17, 19};
-  const std::vector<FrozenDraw>& draws = crystal.sites[kind].draws;
-  const double count = draws.empty() ? 1 : static_cast<double>(points);
-  const double offset = (rule + 0.5) / independent_rules;
-  std::map<BySpecies, double> weights;
-  double total = 0;
-  for (std::size_t number = 0; static_cast<double>(number) < count; ++number) {
-    const auto point = static_cast<double>(number);
-    std::array<double, most_draws> values{};
-    double weight = 1;
-    for (std::size_t i = 0; i < draws.size(); ++i) {
-      const double u = i == 0 ? (point + offset) / count
-                              : fraction_of((point + rule * count + 1) * std::sqrt(primes[i]));
-      const bool is_normal = draws[i] == FrozenDraw::normal;
-      values[i] = is_normal ? elementary::log(u / (1 - u)) : u;
-      if (is_normal) weight *= elementary::exp(-values[i] * values[i] / 2) / (u * (1 - u));
-    }
-    weights[site_energies_of(crystal, kind, values, kT)] += weight;
-    total += weight;
-  }
-  for (auto& entry : weights) entry.second /= total;
-  return weights;
-}
-
-}  // namespace
 
 std::array<double, most_species + 1> site_probabilities(const BySpecies& energies,
                                                         const BySpecies& potentials, u32 species) {

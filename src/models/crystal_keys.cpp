@@ -299,7 +299,7 @@ class CrystalReader {
         setup_.remarks.push_back(fmt::format(
             "the file's occupancy of {} is {:g}, which is not used", label, atom.occupancy));
     }
-    (void)number_among(entry, "name", label, labels, "label in the structure file like");
+    (void)number_among(entry, "name", label, labels, "label");
     return places;
   }
 

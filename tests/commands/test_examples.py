@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import test_crystal_examples
 import test_rule_examples
 from example_answers import permeation_with_traps, through_pages, two_layers
 from numpy import pi
@@ -25,7 +26,7 @@ def assert_within_errors(result, name, answers, allowance=0):
 
 
 def test_every_example_is_tested():
-    names = [*globals(), *vars(test_rule_examples)]
+    names = [*globals(), *vars(test_crystal_examples), *vars(test_rule_examples)]
     tested = {name[5:].replace("_", "-") for name in names if name.startswith("test_")}
     assert {path.stem for path in EXAMPLES.glob("*.toml")} <= tested
 

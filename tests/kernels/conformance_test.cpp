@@ -3,6 +3,8 @@
 #include <map>
 
 #include "base/checksum.hpp"
+#include "kernels/baseline/crystal_benchmark.hpp"
+#include "kernels/crystal/ensemble.hpp"
 #include "kernels/free/analog.hpp"
 #include "kernels/free/colour.hpp"
 #include "kernels/lattice_gas/boxes.hpp"
@@ -87,17 +89,63 @@ Numbers own_rule(Engine& engine) {
   return compiled.run(engine, tasks, parameters);
 }
 
+/// Both ways to find a hop, with two species, disorder, pairs, counts, and a block that is cut
+/// short.
+Numbers own_crystal(Engine& engine) {
+  using namespace crystal;
+  Crystal mixture = cubic_crystal(0.4);
+  mixture.species = 2;
+  mixture.sites[0].energies = {parse_formula("0.3*n", {}, {"n"}), Formula(0.5)};
+  mixture.sites[0].draws = {FrozenDraw::normal};
+  mixture.hops[0].law = RateLaw::midpoint;
+  mixture.hops[0].barrier = parse_formula("0.2*n", {}, {"n"}).renamed(0, most_draws);
+  mixture.hops[0].counts = {{1, 1.2}};
+  Numbers numbers;
+  for (const Crystal& one : {cubic_crystal(0.5), mixture}) {
+    const Medium medium(one);
+    const Supercell& box = medium.box(one.species == 1 ? 1 : 0);
+    const Landscape landscape(medium.lattice, box, 1, {});
+    const Sample sample(medium.lattice, landscape, {medium.lattice, landscape, {}}, 0);
+    BoxBatch batch{box.shape, box.geometry, sample.words};
+    BoxTask task{
+        0, sample.layout, {fixed_energy(1), fixed_energy(1)}, BoxTask::no_pattern, 2, 0.8F, 5, 2, 2,
+        3, true};
+    for (const u32 most_hops : {100000U, 50U}) {
+      task.unit_rate = fixed_energy(3);
+      task.most_hops = most_hops;
+      batch.add(task);
+    }
+    plan_tries(task, sample, box, 0.1);
+    batch.add(task);
+    task.pattern = append_words(batch.samples, quench_box(engine, batch));
+    batch.add(task);
+    std::vector<BlockRecord> records;
+    run_boxes(engine, batch, records);
+    for (const BlockRecord& record : records) {
+      numbers.insert(numbers.end(),
+                     {static_cast<double>(record.moments[third_moment]), record.energy,
+                      record.slots_done, record.highest_rate, 1.0 * record.on_each_kind[0]});
+      for (const auto& slots : {record.moved, record.drifted[0], record.drifted[1]}) {
+        for (const auto& slot : slots) numbers.insert(numbers.end(), slot.begin(), slot.end());
+      }
+      for (const auto& sums : {record.bias_squares, record.step_squares, record.true_step_squares,
+                               record.tracer_squares[0], record.tracer_squares[3]})
+        numbers.insert(numbers.end(), sums.begin(), sums.end());
+    }
+  }
+  return numbers;
+}
+
 struct PinnedModel {
   Numbers (*measure)(Engine&);
   std::uint32_t known_checksum;
   u64 known_steps;
 };
 
-const std::map<std::string, PinnedModel> models{{"colour", {colour, 405790858, 14246400}},
-                                                {"analog", {analog, 735790937, 329761}},
-                                                {"porous", {porous, 502206689, 2400132}},
-                                                {"lattice_gas", {lattice_gas, 3311447351, 1294336}},
-                                                {"rule", {own_rule, 867003134, 180224}}};
+const std::map<std::string, PinnedModel> models{
+    {"colour", {colour, 405790858, 14246400}}, {"analog", {analog, 735790937, 329761}},
+    {"porous", {porous, 502206689, 2400132}},  {"lattice_gas", {lattice_gas, 3311447351, 1294336}},
+    {"rule", {own_rule, 867003134, 180224}},   {"crystal", {own_crystal, 2142884568, 41020}}};
 
 class Conformance : public testing::TestWithParam<std::string> {
  protected:
@@ -126,7 +174,8 @@ TEST_P(Conformance, OneGpuAndThreeShares) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Models, Conformance,
-                         testing::Values("colour", "analog", "porous", "lattice_gas", "rule"),
+                         testing::Values("colour", "analog", "porous", "lattice_gas", "rule",
+                                         "crystal"),
                          [](const auto& test) { return test.param; });
 
 }  // namespace
