@@ -1,6 +1,7 @@
 #include "kernels/crystal/energy_distribution.hpp"
 
 #include <numbers>
+#include <utility>
 
 #include "kernels/crystal/landscape.hpp"
 #include "kernels/formula/bounds.hpp"

@@ -74,15 +74,6 @@ class Ensemble {
     return has_boxes ? slots_in_window * blocks_in_spell_ * slot_time_ : 0;
   }
 
-  void trace() const {
-    auto t = first_specimen_->sample ? task(*first_specimen_->sample) : BoxTask{};
-    fprintf(stderr,
-            "c %.3g rung %u phase %d pending %zu settle %u s %u h %.3g hops/slot %.3g blocks %u mu "
-            "%.4f carriers %.3g tries %u strata %u\n",
-            filling.shares[0], rung, int(phase_), pending, settling_sweeps_, blocks_in_spell_,
-            hops_per_carrier_, wanted_hops_per_slot(), blocks_per_box(), potentials[0], carriers_,
-            t.tries, t.strata);
-  }  // TRACE
   const Brief& brief;
   const u32 rung;
   const Supercell& box;

@@ -9,6 +9,8 @@ namespace {
 
 /// A difference within this many of its standard errors may be noise.
 constexpr double errors_of_noise = 2.5;
+/// Among many differences, some pass that by chance. A costly step needs this many.
+constexpr double errors_beyond_doubt = 4;
 
 constexpr double least_window_growth = 2;
 constexpr double most_window_growth = 8;
@@ -168,21 +170,19 @@ std::array<double, 2> Inquiry::window_growth(const Ensemble& ensemble,
   const auto growth_for = [&](const auto& entry) {
     const double allowed = tolerance * std::abs(entry(last.value()));
     const double late = entry(late_fall.value());
-    if (getenv("TRACE"))
-      fprintf(stderr, "   rung %u early %.4f late %.4f +- %.4f\n", ensemble.rung,
-              entry(early_fall.value()) / entry(last.value()), late / entry(last.value()),
-              entry(noise) / entry(last.value()));  // TRACE
     if (std::isnan(late + entry(noise))) return most_window_growth;
     const double early = entry(early_fall.value());
     const bool is_real =
         late > errors_of_noise * entry(noise) && late > least_worrying_fall * allowed;
-    if (is_real && late - errors_of_noise * entry(noise) > slowest_decay * early)
-      return most_window_growth;
+    const double surely = late - errors_of_noise * entry(noise);
+    if (is_real && surely > slowest_decay * early)
+      return late > errors_beyond_doubt * entry(noise) ? most_window_growth : least_window_growth;
     // The earlier fall is known better, and so warns sooner.
     const double foreseen =
         early > errors_of_noise * entry(early_noise) ? early * fastest_decay : 0;
-    const double excess = std::max(is_real ? late : 0, foreseen) / allowed;
-    return excess > 1 ? std::clamp(excess, least_window_growth, most_window_growth) : 1;
+    if (std::max(is_real ? late : 0, foreseen) <= allowed) return 1.0;
+    return std::clamp(std::max(surely, foreseen) / allowed, least_window_growth,
+                      most_window_growth);
   };
 
   std::array growths{1.0, 1.0};

@@ -92,7 +92,6 @@ void run_pending(Engine& engine, std::vector<Ensemble*> ensembles, std::vector<B
   double planned = 0;
   for (Ensemble* ensemble : ensembles) {
     ensemble->prepare(engine);
-    if (getenv("TRACE")) ensemble->trace();  // TRACE
     planned += static_cast<double>(ensemble->pending) * ensemble->steps_per_twins();
   }
   const Stopwatch stopwatch;

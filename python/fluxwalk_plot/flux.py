@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
-from fluxwalk_plot.canvas import panels
+from fluxwalk_plot.canvas import LOG_SPAN, make_logarithmic, panels
 from fluxwalk_plot.data import InputError
 from fluxwalk_plot.sweep import draw_quantity, key_with_most_values
 
@@ -23,6 +23,11 @@ def column(texts: list[str]) -> xr.Variable:
         return xr.Variable("point", texts)
 
 
+def concentrations(table: xr.Dataset) -> list[str]:
+    """A mixture has one for each species."""
+    return [str(name) for name in table if str(name).partition("_")[0] == "concentration"]
+
+
 def open_flux(path: Path) -> xr.Dataset:
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
@@ -35,8 +40,8 @@ def open_flux(path: Path) -> xr.Dataset:
             }
         )
         table["converged"] = table["converged"].str.lower() == "true"
-        if not {"concentration", "flux_error"} <= set(table):
-            raise KeyError("flux_error")
+        if "axis" not in table or not concentrations(table):
+            raise KeyError("concentration")
     except FileNotFoundError:
         raise InputError(f"there is no file {path}") from None
     except (ValueError, LookupError, TypeError, AttributeError, csv.Error):
@@ -44,25 +49,28 @@ def open_flux(path: Path) -> xr.Dataset:
     return table
 
 
+def tells(table: xr.Dataset, name: str) -> bool:
+    """Whether a column is more than zeros, ones, or the diffusivity again, as a lone particle's are."""
+    values = np.nan_to_num(table[name].values)
+    dull = [0, 1, table["diffusivity"].values] if "diffusivity" in table else [0]
+    return name == "diffusivity" or not any(np.allclose(values, one, 1e-9, 0) for one in dull)
+
+
 def draw_flux(table: xr.Dataset) -> Figure:
     converged = table.isel(point=np.flatnonzero(table["converged"].values))
     if converged.sizes["point"] == 0:
         raise InputError("no row has converged, so there is nothing to draw")
     columns = [str(name) for name in table]
-    asked = columns[: columns.index("concentration") + 1]
+    asked = columns[: columns.index(concentrations(table)[-1]) + 1]
     key = key_with_most_values(table, asked)
     others = [name for name in asked if name != key and len(set(table[name].values)) > 1]
-    diagonal = f"diffusivity_{table['axis'].values[0]}"
-    names = [
-        name
-        for name in columns
-        if f"{name}_error" in table
-        and name != diagonal
-        and (name == "diffusivity" or np.nan_to_num(converged[name].values).any())
-    ]
+    names = [name for name in columns if f"{name}_error" in table and tells(converged, name)]
     figure, all_axes = panels(len(names))
     for name, axes in zip(names, all_axes, strict=True):
         draw_quantity(converged, key, others, name, axes)
+        values = converged[name].values
+        if 0 < LOG_SPAN * values.min() < values.max():
+            make_logarithmic(axes, "y")
     left_out = table.sizes["point"] - converged.sizes["point"]
     figure.supxlabel(
         "± one standard error" + (f"; not converged and not shown: {left_out}" if left_out else ""),

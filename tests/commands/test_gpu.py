@@ -178,3 +178,28 @@ def test_the_gpu_names_a_line_that_fails(fw):
     rule = 'walkers.rule="a = normal()\\nb = log(4 + a)\\ndx = a + b"'
     words = ("flux", EXAMPLES / "rule-rods.toml", "--concentration", 1, "--set", rule)
     assert "line 2 of walkers.rule" in fw(*words, "--backend", "cuda", status=1).stderr
+
+
+CRYSTALS = {
+    "tries": ("cubic", ["0,0.01,0.5,1"], []),
+    "tree": ("garnet", ["0.5"], []),
+    "flicker": ("hcp", ["0.3"], ["constants.flicker=1e6"]),
+    "mixture": ("mixture", ["A=0.3", "B=0.2"], ["walkers.pair=[{within=1.1,energy=0.2}]"]),
+    "disorder": (
+        "glass",
+        ["0.3"],
+        ["walkers.pair=[{within=1.5,energy=0.1}]", "walkers.hop.0.barrier=uniform()+near(1.2)/9"],
+    ),
+    "large": ("cubic", ["0.5"], ["walkers.box=[16,16,16]", "walkers.pair.0.energy=0.1"]),
+}
+
+
+@pytest.mark.parametrize("name", CRYSTALS)
+def test_the_flux_of_a_crystal(fw, name):
+    example, concentrations, settings = CRYSTALS[name]
+    words = ["flux", EXAMPLES / f"crystal-{example}.toml", *sets(*settings)]
+    words += ["--set=sampling.tolerance=0.05", *(f"--concentration={c}" for c in concentrations)]
+    on_cpu = fw.json(*words)["results"]
+    assert all(row["converged"] for row in on_cpu)
+    for devices in ("0", "0,0,0"):
+        assert fw.json(*words, "--devices", devices)["results"] == on_cpu
