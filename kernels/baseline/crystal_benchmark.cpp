@@ -22,7 +22,8 @@ class PlainLoop {
       for (std::size_t way = 0; way < 6; ++way) {
         const std::size_t stride = std::size_t{1} << 3 * (way / 2);
         const std::size_t place = site / stride % 8;
-        neighbours_[site][way] = static_cast<u16>(site + ((place + (way % 2 == 0 ? 1 : 7)) % 8 - place) * stride);
+        neighbours_[site][way] =
+            static_cast<u16>(site + ((place + (way % 2 == 0 ? 1 : 7)) % 8 - place) * stride);
       }
     }
     std::array<u16, site_count> sites{};
@@ -54,7 +55,8 @@ class PlainLoop {
       moved[way / 2] += way % 2 == 0 ? 1 : -1;
       ++hops;
     }
-    const double time = tries / (6 * static_cast<double>(particles_.size()) * std::exp(5 * repulsion));
+    const double time =
+        tries / (6 * static_cast<double>(particles_.size()) * std::exp(5 * repulsion));
     for (const int part : moved) mobility.add(part * part / (2 * time * site_count));
   }
 
@@ -86,7 +88,8 @@ double hop_rate(Engine& engine, double seconds, const crystal::Medium& medium,
   crystal::plan_tries(task, sample, box, slot_time);
   std::vector<crystal::BlockRecord> records;
   crystal::BoxBatch batch{box.shape, box.geometry, sample.words};
-  while (batch.tasks.size() < (engine.on_gpu() ? 8192 * engine.devices().size() : 4 * engine.pool().size()))
+  while (batch.tasks.size() <
+         (engine.on_gpu() ? 8192 * engine.devices().size() : 4 * engine.pool().size()))
     batch.add(task);
   return rate_of(seconds, 1, [&](double batches) {
     double hops = 0;
@@ -105,9 +108,11 @@ Race::Runner first_answer(const Engine& engine, const crystal::Question& questio
   for (;; tolerance /= 2) {
     Engine one_core({{}, 1, engine.width(), engine.stop()});
     const Stopwatch stopwatch;
-    const crystal::Answer answer = measure_crystal(one_core, crystal::Medium(cubic_crystal(repulsion)), {},
-                                                   {.tolerance = tolerance}, {&question, 1})[0];
-    if (is_enough(answer)) return {stopwatch.seconds(), {answer.value.onsager[0], answer.error.onsager[0]}};
+    const crystal::Answer answer =
+        measure_crystal(one_core, crystal::Medium(cubic_crystal(repulsion)), {},
+                        {.tolerance = tolerance}, {&question, 1})[0];
+    if (is_enough(answer))
+      return {stopwatch.seconds(), {answer.value.onsager[0], answer.error.onsager[0]}};
   }
 }
 
@@ -125,20 +130,25 @@ std::vector<Benchmark> benchmark_crystal(Engine& engine, double seconds) {
   const crystal::Question question{crystal::Filling::of({0.5}, 1)};
   const Stopwatch stopwatch;
   PlainLoop loop;
-  while (loop.mobility.count() < 100 || loop.mobility.error() > wanted_error * loop.mobility.mean()) {
+  while (loop.mobility.count() < 100 ||
+         loop.mobility.error() > wanted_error * loop.mobility.mean()) {
     engine.stop().check();
     loop.run_window();
   }
   const Race::Runner plain{stopwatch.seconds(), {loop.mobility.mean(), loop.mobility.error()}};
 
   // The mobility is far quieter than the other results, so a loose tolerance gives it.
-  const Race::Runner for_mobility = first_answer(engine, question, 8 * wanted_error, [](const crystal::Answer& answer) {
-    return answer.error.onsager[0] <= wanted_error * answer.value.onsager[0];
-  });
-  const Race::Runner for_all = first_answer(engine, question, wanted_error, std::mem_fn(&crystal::Answer::converged));
-  Benchmark hops{"crystal", hop_rate(engine, seconds, crystal::Medium(cubic_crystal(repulsion)), question),
+  const Race::Runner for_mobility =
+      first_answer(engine, question, 8 * wanted_error, [](const crystal::Answer& answer) {
+        return answer.error.onsager[0] <= wanted_error * answer.value.onsager[0];
+      });
+  const Race::Runner for_all =
+      first_answer(engine, question, wanted_error, std::mem_fn(&crystal::Answer::converged));
+  Benchmark hops{"crystal",
+                 hop_rate(engine, seconds, crystal::Medium(cubic_crystal(repulsion)), question),
                  loop.hops / plain.seconds};
-  hops.races = {{"crystal: the mobility", for_mobility, plain}, {"crystal: every result", for_all, plain}};
+  hops.races = {{"crystal: the mobility", for_mobility, plain},
+                {"crystal: every result", for_all, plain}};
   return {hops};
 }
 

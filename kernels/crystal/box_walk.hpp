@@ -26,7 +26,8 @@ FLUXWALK_INLINE void run_box(const Team& team, const BoxShape& shape, const BoxT
     Hops hops(box, draws, tally, record);
     float slots_done = 0;
     for (u32 slot = 0; slot < slots_in_block; ++slot) {
-      const u32 in_window = (block * slots_in_block + slot) % (slots_in_window * task.blocks_in_spell);
+      const u32 in_window =
+          (block * slots_in_block + slot) % (slots_in_window * task.blocks_in_spell);
       if (in_window == 0) tally.begin_window();
       const float share = hops.run_slot(slot);
       slots_done += share;

@@ -23,7 +23,8 @@ void run_boxes(Engine& engine, const BoxBatch& batch, std::vector<BlockRecord>& 
   }
   u64 steps = 0;
   for (const BoxTask& task : batch.tasks)
-    steps += (task.settling_sweeps + u64{task.blocks} / task.blocks_in_spell * task.sweeps) * batch.shape.site_count;
+    steps += (task.settling_sweeps + u64{task.blocks} / task.blocks_in_spell * task.sweeps) *
+             batch.shape.site_count;
   for (const BlockRecord& record : records) steps += record.hop_count;
   engine.count_steps(steps);
   engine.advance();

@@ -87,7 +87,8 @@ void run_twins(Engine& engine, std::vector<Twins>& all, std::vector<BlockRecord>
 }
 
 /// Runs every pending pair of boxes, the largest first.
-void run_pending(Engine& engine, std::vector<Ensemble*> ensembles, std::vector<BlockRecord>& records) {
+void run_pending(Engine& engine, std::vector<Ensemble*> ensembles,
+                 std::vector<BlockRecord>& records) {
   std::ranges::stable_sort(ensembles, std::greater(), &Ensemble::rung);
   double planned = 0;
   for (Ensemble* ensemble : ensembles) {

@@ -86,7 +86,8 @@ void Sums::add_twins(std::span<const BlockRecord> records, const BoxTask& task,
         add_scaled(with_particles[one], values.particles[one] * per_block / 2, values);
     }
     for (std::size_t i = 0; i < box.moments.size(); ++i)
-      box.moments[i] += static_cast<double>(record.moments[i]) * per_block * task.blocks_in_spell / task.sweeps;
+      box.moments[i] +=
+          static_cast<double>(record.moments[i]) * per_block * task.blocks_in_spell / task.sweeps;
     box.observables.back() += real_energy(1) * record.energy * per_block;
     hops += record.hop_count;
     slots += record.slots_done;

@@ -26,7 +26,8 @@ int bench_command(const Arguments& arguments, Context& context) {
   std::vector<std::vector<std::string>> walk_lines{
       {"kernel", "steps/s", "baseline", "ratio", "of the generator's bits", "compiling"}};
   std::vector<Row> answers;
-  std::vector<std::vector<std::string>> answer_lines{{"to 1% on one core", "seconds", "plain loop", "ratio", "mobility", "plain loop's"}};
+  std::vector<std::vector<std::string>> answer_lines{
+      {"to 1% on one core", "seconds", "plain loop", "ratio", "mobility", "plain loop's"}};
   for (const ModelKind* model : all_models()) {
     for (const auto& [name, rate, baseline, ceiling, compiling, races] :
          model->benchmark(engine, seconds_per_measurement)) {
@@ -42,11 +43,18 @@ int bench_command(const Arguments& arguments, Context& context) {
                             ceiling > 0 ? percent(rate / ceiling) : "",
                             compiling > 0 ? fmt::format("{:.2g} s", compiling) : ""});
       for (const auto& [question, own, plain] : races) {
-        answers.push_back({{{"name", question}, {"seconds", own.seconds}, {"baseline_seconds", plain.seconds},
-                            {"ratio", plain.seconds / own.seconds}, {"value", own.answer.value}, {"value_error", own.answer.error},
-                            {"baseline_value", plain.answer.value}, {"baseline_value_error", plain.answer.error}}});
-        answer_lines.push_back({question, fmt::format("{:.3g}", own.seconds), fmt::format("{:.3g}", plain.seconds),
-                                fmt::format("{:.1f}", plain.seconds / own.seconds), with_error(own.answer.value, own.answer.error),
+        answers.push_back({{{"name", question},
+                            {"seconds", own.seconds},
+                            {"baseline_seconds", plain.seconds},
+                            {"ratio", plain.seconds / own.seconds},
+                            {"value", own.answer.value},
+                            {"value_error", own.answer.error},
+                            {"baseline_value", plain.answer.value},
+                            {"baseline_value_error", plain.answer.error}}});
+        answer_lines.push_back({question, fmt::format("{:.3g}", own.seconds),
+                                fmt::format("{:.3g}", plain.seconds),
+                                fmt::format("{:.1f}", plain.seconds / own.seconds),
+                                with_error(own.answer.value, own.answer.error),
                                 with_error(plain.answer.value, plain.answer.error)});
       }
     }
@@ -70,11 +78,14 @@ int bench_command(const Arguments& arguments, Context& context) {
                        {"inflow", solve.inflow}}};
 
   if (arguments.format == Format::json) {
-    std::cout << to_json({{{"device", engine.description()}}},
-                         {{"results", walks}, {"answers", answers}, {"stencils", stencils}, {"solves", {solve_row}}});
+    std::cout << to_json({{{"device", engine.description()}}}, {{"results", walks},
+                                                                {"answers", answers},
+                                                                {"stencils", stencils},
+                                                                {"solves", {solve_row}}});
   } else {
     std::cout << engine.description() << '\n'
-              << align(walk_lines) << '\n' << align(answer_lines) << '\n'
+              << align(walk_lines) << '\n'
+              << align(answer_lines) << '\n'
               << align(stencil_lines)
               << fmt::format("\nOne linear solve of {}^3 cells: {:.3g} s, {} iterations\n",
                              side_for_solve, solve.seconds, solve.iterations);
