@@ -64,16 +64,27 @@ struct BoxSite {
   u16 kind;
 };
 
+// The next two are packed by hand, since a GPU takes many instructions to read a bit-field.
+
 /// One field that a particle adds to, and where the energies for that start, by its species.
 struct BoxNeighbour {
-  u32 field : 18;
-  u32 energies : 14;
+  u32 word;
+
+  static constexpr BoxNeighbour of(u32 field, u32 energies) { return {field | energies << 18}; }
+  [[nodiscard]] FLUXWALK_INLINE u32 field() const { return word & 0x3ffff; }
+  [[nodiscard]] FLUXWALK_INLINE u32 energies() const { return word >> 18; }
 };
 
+/// If this site has this occupant, a bond's barrier is `place_value` further on in its table.
 struct BoxWitness {
-  u32 site : 15;
-  u32 occupant : 3;
-  u32 place_value : 14;
+  u32 word;
+
+  static constexpr BoxWitness of(u32 site, u32 occupant, u32 place_value) {
+    return {occupant | site << 3 | place_value << 18};
+  }
+  [[nodiscard]] FLUXWALK_INLINE u32 occupant() const { return word & 7; }
+  [[nodiscard]] FLUXWALK_INLINE u32 site() const { return word >> 3 & 0x7fff; }
+  [[nodiscard]] FLUXWALK_INLINE u32 place_value() const { return word >> 18; }
 };
 
 /// The geometry of all the boxes of one size. The last members are offsets into a table of words.

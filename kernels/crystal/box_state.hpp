@@ -6,28 +6,23 @@
 //   Lanes<T>                  a value for each lane, which `read(values, lane)` shows to all
 //   spread(count, work)       work(i, lane) for each i below `count`, with lane = i % 32
 //   once(work)                work() by one lane
+//   by(lane, work)            work() by that lane
 //   add(address, value)       an addition that other lanes may make at the same time
 //   sum(values)               the sum of each entry of the lanes' arrays, in a fixed order
-//   in_order(count, test, act)  for each lane in turn: if test(lane), all the lanes act(lane)
+//   in_order(count, test, act)  for each lane in turn: if test(lane), all the lanes act(lane).
+//                             It returns a bit for each lane that passed.
+//   each(bits, work)          work(lane) by each lane that has a bit
+//   choose(condition, a, b)   one of two integers, without a branch
 //   meet()                    makes all that has been written visible
 
 #include <cmath>
 #include <cstring>
 
-#include "kernels/crystal/box.hpp"
+#include "kernels/crystal/box_tables.hpp"
 #include "kernels/formula/single_precision.hpp"
 #include "rng/stream.hpp"
 
 namespace fluxwalk::crystal {
-
-/// Where a box finds its tables and keeps its state.
-struct BoxMemory {
-  const u32* geometry;
-  const u32* samples;
-  u32* state;
-  float* tree;
-  i32* tallies;
-};
 
 /// Random numbers, 32 at a time: for each lane a word, and a number from a law of the caller's.
 template <class Team>
@@ -113,36 +108,25 @@ struct BoxState {
   static constexpr u32 occupant_bits = 3;
   static constexpr u32 occupant_mask = (1U << occupant_bits) - 1;
 
-  /// What a bond can do in the present configuration.
+  /// What a bond can do in the present configuration. The rest has no meaning unless it is open.
   struct Opening {
-    i32 direction;  ///< 1 along the bond, -1 against it, and 0 if it is blocked
-    i32 log_rate;   ///< as an energy, relative to the task's `unit_rate`
+    bool is_open;
+    bool is_along;
+    u32 mover;   ///< its site's first word
+    i32 before;  ///< the mover's energy
+    i32 after;
   };
 
   Team team;
   const BoxShape& shape;
   const BoxTask& task;
+  const GeometryTables& geometry;
+  const SampleTables& sample;
   BoxMemory memory;
-  const u32* sample;
 
-  template <class T>
-  [[nodiscard]] FLUXWALK_INLINE const T* of_shape(u32 offset) const {
-    return reinterpret_cast<const T*>(memory.geometry + offset);
-  }
-  template <class T>
-  [[nodiscard]] FLUXWALK_INLINE const T* of_sample(u32 offset) const {
-    return reinterpret_cast<const T*>(sample + offset);
-  }
-
-  [[nodiscard]] FLUXWALK_INLINE BoxBond bond(u32 number) const {
-    return of_shape<BoxBond>(shape.bonds)[number];
-  }
-  [[nodiscard]] FLUXWALK_INLINE BondRule rule(u32 kind) const {
-    return of_sample<BondRule>(task.layout.rules)[kind];
-  }
-  [[nodiscard]] FLUXWALK_INLINE const BondStep& step(u32 kind) const {
-    return of_sample<BondStep>(task.layout.steps)[kind];
-  }
+  [[nodiscard]] FLUXWALK_INLINE BoxBond bond(u32 number) const { return geometry.bonds[number]; }
+  [[nodiscard]] FLUXWALK_INLINE BondRule rule(u32 kind) const { return sample.rules[kind]; }
+  [[nodiscard]] FLUXWALK_INLINE const BondStep& step(u32 kind) const { return sample.steps[kind]; }
 
   [[nodiscard]] FLUXWALK_INLINE u32 occupant(u32 site) const {
     return memory.state[site] & occupant_mask;
@@ -155,8 +139,7 @@ struct BoxState {
 
   FLUXWALK_INLINE void empty() const {
     team.spread(shape.site_count, [&](u32 site, u32 /*lane*/) FLUXWALK_INLINE_LAMBDA {
-      const i32* energies = of_sample<i32>(task.layout.site_energies) +
-                            site % task.layout.site_period * shape.species;
+      const i32* energies = sample.site_energies + site % task.layout.site_period * shape.species;
       memory.state[site] = 0;
       for (u32 species = 0; species < shape.species; ++species)
         field(species + 1, site) = energies[species];
@@ -166,10 +149,9 @@ struct BoxState {
 
   /// Adds `sign` times a particle's pair energy to the field of its neighbour number i.
   FLUXWALK_INLINE void tell_neighbour(u32 site, u32 i, u32 occupant, i32 sign) const {
-    const BoxNeighbour neighbour =
-        of_shape<BoxNeighbour>(shape.neighbours)[site * shape.neighbours_per_site + i];
-    team.add(&field(0, neighbour.field),
-             sign * of_sample<i32>(task.layout.pair_energies)[neighbour.energies + occupant - 1]);
+    const BoxNeighbour neighbour = geometry.neighbours[site * shape.neighbours_per_site + i];
+    team.add(&field(0, neighbour.field()),
+             sign * sample.pair_energies[neighbour.energies() + occupant - 1]);
   }
 
   /// Gives a site a new occupant in place of its old one.
@@ -182,51 +164,56 @@ struct BoxState {
     team.meet();
   }
 
-  /// Moves a particle into an empty site, and returns its number.
-  FLUXWALK_INLINE u32 move(u32 from, u32 to) const {
-    const u32 particle = memory.state[from];
+  /// Moves a particle into an empty site. The lane `owner` then calls `mover()` for its word.
+  template <class Mover>
+  FLUXWALK_INLINE void move(u32 from, u32 to, u32 occupant, u32 owner, Mover mover) const {
     team.meet();
     team.spread_both(shape.neighbours_per_site, [&](bool is_second, u32 i) FLUXWALK_INLINE_LAMBDA {
-      tell_neighbour(is_second ? to : from, i, particle & occupant_mask, is_second ? 1 : -1);
+      tell_neighbour(is_second ? to : from, i, occupant, is_second ? 1 : -1);
     });
-    team.once([&]() FLUXWALK_INLINE_LAMBDA {
+    team.by(owner, [&]() FLUXWALK_INLINE_LAMBDA {
+      memory.state[to] = mover();
       memory.state[from] = 0;
-      memory.state[to] = particle;
     });
     team.meet();
-    return particle >> occupant_bits;
   }
 
   [[nodiscard]] FLUXWALK_INLINE i32 barrier(u32 number, const BondRule& law) const {
     if (!law.has_counts()) return law.barrier;
-    const u32* starts = of_shape<u32>(shape.witness_starts) + number;
+    const u32* starts = geometry.witness_starts + number;
     u32 surroundings = 0;
+    FLUXWALK_KEEP_LOOP
     for (u32 i = starts[0]; i < starts[1]; ++i) {
-      const BoxWitness witness = of_shape<BoxWitness>(shape.witnesses)[i];
-      surroundings += occupant(witness.site) == witness.occupant ? u32{witness.place_value} : 0;
+      const BoxWitness witness = geometry.witnesses[i];
+      surroundings += occupant(witness.site()) == witness.occupant() ? witness.place_value() : 0;
     }
-    return of_sample<i32>(task.layout.barriers)[static_cast<u32>(law.barrier) + surroundings];
+    return sample.barriers[static_cast<u32>(law.barrier) + surroundings];
   }
 
   /// It has no branch on the occupants, which a processor could not predict.
-  [[nodiscard]] FLUXWALK_INLINE Opening opening(u32 number, const BoxBond& ends,
-                                                const BondRule& law) const {
-    const u32 first = occupant(ends.from);
-    const u32 second = occupant(ends.to);
-    const i32 along = static_cast<i32>(first == law.occupant()) & static_cast<i32>(second == 0);
-    const i32 against = static_cast<i32>(second == law.occupant()) & static_cast<i32>(first == 0);
-    const i32 at_first = field(law.occupant(), ends.from);
-    const i32 at_second = field(law.occupant(), ends.to);
-    const i32 before = at_second + ((at_first - at_second) & -along);
-    const i32 after = at_first + at_second - before - law.self_energy;
-    return {along - against, law.attempt - task.unit_rate -
-                                 activation_energy(law.law(), barrier(number, law), before, after)};
+  [[nodiscard]] FLUXWALK_INLINE Opening opening(const BoxBond& ends, u32 species_of_bond,
+                                                i32 self_energy) const {
+    const u32 first = memory.state[ends.from];
+    const u32 second = memory.state[ends.to];
+    const u32 mover = first | second;
+    const i32 at_first = field(species_of_bond, ends.from);
+    const i32 at_second = field(species_of_bond, ends.to);
+    const i32 before = Team::choose(second == 0, at_first, at_second);
+    // One end is empty, and the other has the bond's species.
+    const u32 faults =
+        (first < second ? first : second) | ((mover ^ species_of_bond) & occupant_mask);
+    return {faults == 0, second == 0, mover, before, at_first + at_second - before - self_energy};
   }
 
-  /// Negative if the hop is against the bond.
+  /// Relative to the task's `unit_rate`, and negative if the hop is against the bond.
   [[nodiscard]] FLUXWALK_INLINE float signed_rate(u32 number, const BoxBond& ends) const {
-    const Opening open = opening(number, ends, rule(ends.kind));
-    return static_cast<float>(open.direction) * rate_from_logarithm(open.log_rate);
+    const BondRule law = rule(ends.kind);
+    const Opening open = opening(ends, law.occupant(), law.self_energy);
+    const i32 activation =
+        activation_energy(law.law(), barrier(number, law), open.before, open.after);
+    const i32 direction = Team::choose(open.is_open, Team::choose(open.is_along, 1, -1), 0);
+    return static_cast<float>(direction) *
+           rate_from_logarithm(law.attempt - task.unit_rate - activation);
   }
 };
 

@@ -11,11 +11,10 @@ namespace fluxwalk::crystal {
 
 /// `records` are those of the task's blocks, and start as zeros.
 template <HopSearch Search, class Team>
-FLUXWALK_INLINE void run_box(const Team& team, const BoxShape& shape, const BoxTask& task,
-                             const BoxMemory& memory, Generator generator, BlockRecord* records) {
+FLUXWALK_INLINE void run_box(const BoxState<Team>& box, Generator generator, BlockRecord* records) {
   using Hops = std::conditional_t<Search == HopSearch::tries, HopTries<Team>, HopTree<Team>>;
-  const BoxState<Team> box{team, shape, task, memory, memory.samples + task.sample};
-  Draws<Team> draws(team, generator, task.id);
+  const BoxTask& task = box.task;
+  Draws<Team> draws(box.team, generator, task.id);
   HeatBath<Team> bath(box, draws);
   bath.settle();
   for (u32 block = 0; block < task.blocks; ++block) {

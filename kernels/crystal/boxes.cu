@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/crystal/box_tables.hpp"
 #include "kernels/crystal/boxes.hpp"
 #include "rng/device_resources.cuh"
 #include "rng/stream.hpp"
@@ -35,16 +36,7 @@ struct WarpTeam {
   }
   template <class T>
   __device__ static T read(const Lanes<T>& lanes, u32 other) {
-    if constexpr (std::is_arithmetic_v<T>) {
-      return __shfl_sync(all, lanes.own, other);
-    } else {
-      u64 bits;
-      memcpy(&bits, &lanes.own, sizeof(bits));
-      bits = __shfl_sync(all, bits, other);
-      T value;
-      memcpy(&value, &bits, sizeof(bits));
-      return value;
-    }
+    return __shfl_sync(all, lanes.own, other);
   }
 
   template <class Work>
@@ -61,18 +53,30 @@ struct WarpTeam {
   __device__ void once(Work work) const {
     if (lane == 0) work();
   }
+  template <class Work>
+  __device__ void by(u32 owner, Work work) const {
+    if (lane == owner) work();
+  }
+  template <class Work>
+  __device__ void each(u32 lanes, Work work) const {
+    if ((lanes >> lane & 1) != 0) work(lane);
+  }
 
-  /// All the lanes that are still to come test at once, and again after each act.
+  /// All the lanes test at once, and again after each act. Only those still to come count.
   template <class Test, class Act>
-  __device__ void in_order(u32 count, Test test, Act act) const {
-    for (u32 waiting = count == team_size ? all : (1U << count) - 1;;) {
-      const u32 passed = __ballot_sync(all, (waiting >> lane & 1) != 0 && test(lane));
-      if (passed == 0) return;
+  __device__ u32 in_order(u32 count, Test test, Act act) const {
+    u32 acted = 0;
+    for (u32 waiting = all >> (team_size - count);;) {
+      const u32 passed = __ballot_sync(all, test(lane < count ? lane : 0)) & waiting;
+      if (passed == 0) return acted;
+      const u32 first = passed & -passed;
       waiting &= passed ^ -passed;
-      act(__ffs(passed) - 1);
+      acted |= first;
+      act(31 - __clz(first));
     }
   }
 
+  __device__ static i32 choose(bool condition, i32 a, i32 b) { return condition ? a : b; }
   template <class T>
   __device__ static void add(T* address, T value) {
     atomicAdd(address, value);
@@ -93,7 +97,7 @@ struct WarpTeam {
 
 struct Launch {
   BoxShape shape;
-  const u32* geometry;
+  GeometryTables geometry;
   const u32* samples;
   const BoxTask* tasks;
   u32 task_count;
@@ -122,21 +126,26 @@ __global__ void __launch_bounds__(team_size, resident_boxes<Search>)
 #ifdef __CUDA_ARCH__
   extern __shared__ __align__(16) u32 shared[];
   __shared__ BoxTask task;
+  __shared__ SampleTables sample;
   const BoxShape& shape = launch.shape;
   const u32 tree_words = shape.level_start[shape.levels];
   u32* own = launch.scratch + std::size_t{blockIdx.x} * launch.scratch_words;
   u32* after_tallies = own + launch.tally_words;
   u32* tree =
       launch.has_tree_in_shared_memory ? shared + (shape.state_words() + 3) / 4 * 4 : after_tallies;
-  const BoxMemory memory{launch.geometry, launch.samples,
-                         HasStateInSharedMemory ? shared : after_tallies + tree_words,
+  const BoxMemory memory{HasStateInSharedMemory ? shared : after_tallies + tree_words,
                          reinterpret_cast<float*>(tree), reinterpret_cast<i32*>(own)};
+  // The compiler would fetch the thread's index again wherever it is used, which is slow.
+  const WarpTeam team{__shfl_sync(WarpTeam::all, threadIdx.x, threadIdx.x)};
+  const BoxState<WarpTeam> box{team, shape, task, launch.geometry, sample, memory};
   for (u32 number = blockIdx.x; number < launch.task_count; number += gridDim.x) {
     __syncwarp();
-    if (threadIdx.x == 0) task = launch.tasks[number];
+    if (threadIdx.x == 0) {
+      task = launch.tasks[number];
+      sample = SampleTables::in(launch.samples, task);
+    }
     __syncwarp();
-    run_box<Search>(WarpTeam{threadIdx.x}, shape, task, memory, generator_of(*state),
-                    launch.records + task.first_record);
+    run_box<Search>(box, generator_of(*state), launch.records + task.first_record);
   }
 #endif
 }
@@ -198,7 +207,7 @@ void run_boxes_on_gpu(DeviceContext& context, const BoxBatch& batch, std::span<c
       sorted.begin());
 
   Launch launch{batch.shape,
-                device.mirror(batch.geometry),
+                GeometryTables::in(device.mirror(batch.geometry), batch.shape),
                 device.upload(device.parameters, batch.samples.data(), batch.samples.size()),
                 device.upload(device.boxes, sorted.data(), sorted.size()),
                 trying,

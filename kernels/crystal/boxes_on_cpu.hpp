@@ -1,6 +1,7 @@
 #pragma once
 // The CPU's team, which is one thread. The build compiles this for each FLUXWALK_WIDTH.
 
+#include <bit>
 #include <cstring>
 
 #include "kernels/crystal/box_walk.hpp"
@@ -43,13 +44,28 @@ struct ThreadTeam {
   FLUXWALK_INLINE static void once(Work work) {
     work();
   }
+  template <class Work>
+  FLUXWALK_INLINE static void by(u32 /*lane*/, Work work) {
+    work();
+  }
+  template <class Work>
+  FLUXWALK_INLINE static void each(u32 lanes, Work work) {
+    for (; lanes != 0; lanes &= lanes - 1) work(static_cast<u32>(std::countr_zero(lanes)));
+  }
   template <class Test, class Act>
-  FLUXWALK_INLINE static void in_order(u32 count, Test test, Act act) {
+  FLUXWALK_INLINE static u32 in_order(u32 count, Test test, Act act) {
+    u32 passed = 0;
     for (u32 lane = 0; lane < count; ++lane) {
-      if (test(lane)) act(lane);
+      if (!test(lane)) continue;
+      act(lane);
+      passed |= 1U << lane;
     }
+    return passed;
   }
 
+  FLUXWALK_INLINE static i32 choose(bool condition, i32 a, i32 b) {
+    return b ^ ((a ^ b) & -static_cast<i32>(condition));
+  }
   template <class T>
   FLUXWALK_INLINE static void add(T* address, T value) {
     *address += value;
@@ -66,35 +82,41 @@ struct ThreadTeam {
   FLUXWALK_INLINE static void meet() {}
 };
 
-/// The memory of one box.
+/// One box, with its memory. The compiler knows that no write to that can change the copies here.
 template <int Width>
-struct HostMemory {
-  HostMemory(const BoxBatch& batch, const BoxTask& task)
-      : state(batch.shape.state_words()),
+struct HostBox {
+  HostBox(const BoxBatch& batch, const BoxTask& given)
+      : shape(batch.shape),
+        task(given),
+        geometry(GeometryTables::in(batch.geometry->data(), shape)),
+        sample(SampleTables::in(batch.samples.data(), task)),
+        state(batch.shape.state_words()),
         tree(batch.shape.level_start[batch.shape.levels]),
-        tallies(tally_words(batch.shape, task.layout.bond_kinds)),
-        view{batch.geometry->data(), batch.samples.data(), state.data(), tree.data(),
-             tallies.data()} {}
+        tallies(tally_words(batch.shape, given.layout.bond_kinds)) {}
 
+  BoxState<ThreadTeam<Width>> view() {
+    return {{}, shape, task, geometry, sample, {state.data(), tree.data(), tallies.data()}};
+  }
+
+  const BoxShape shape;
+  const BoxTask task;
+  const GeometryTables geometry;
+  const SampleTables sample;
   std::vector<u32> state;
   std::vector<float> tree;
   std::vector<i32> tallies;
-  BoxMemory view;
 };
 
 template <int Width>
-__attribute__((flatten)) void run_box_on_cpu(const BoxBatch& batch, const BoxTask& given,
+__attribute__((flatten)) void run_box_on_cpu(const BoxBatch& batch, const BoxTask& task,
                                              Generator generator, BlockRecord* records) {
-  // The compiler knows that no write to the box can change these copies.
-  const BoxShape shape = batch.shape;
-  const BoxTask task = given;
-  const HostMemory<Width> memory(batch, task);
+  HostBox<Width> box(batch, task);
   records += task.first_record;
   std::fill_n(records, task.blocks, BlockRecord{});
   if (task.search == HopSearch::tries) {
-    run_box<HopSearch::tries>(ThreadTeam<Width>{}, shape, task, memory.view, generator, records);
+    run_box<HopSearch::tries>(box.view(), generator, records);
   } else {
-    run_box<HopSearch::tree>(ThreadTeam<Width>{}, shape, task, memory.view, generator, records);
+    run_box<HopSearch::tree>(box.view(), generator, records);
   }
 }
 
@@ -105,8 +127,8 @@ __attribute__((flatten)) std::vector<u32> quench_box_on_cpu(const BoxBatch& batc
   constexpr u32 cold_sweeps = 64;
   using Team = ThreadTeam<Width>;
   const BoxTask& task = batch.tasks[0];
-  const HostMemory<Width> memory(batch, task);
-  const BoxState<Team> box{{}, batch.shape, task, memory.view, batch.samples.data() + task.sample};
+  HostBox<Width> memory(batch, task);
+  const BoxState<Team> box = memory.view();
   Draws<Team> draws({}, generator, task.id);
   HeatBath<Team> bath(box, draws);
   bath.settle();

@@ -17,10 +17,9 @@ class HeatBath {
     const BoxTask& task = box_.task;
     box_.empty();
     counts_ = 0;
-    for (u32 site = 0; task.pattern != BoxTask::no_pattern && site < box_.shape.site_count;
-         ++site) {
-      const u32 tile = box_.template of_shape<BoxSite>(box_.shape.sites)[site].tile;
-      if (const u32 occupant = box_.memory.samples[task.pattern + tile]) replace(site, 0, occupant);
+    const u32* pattern = box_.sample.pattern;
+    for (u32 site = 0; pattern != nullptr && site < box_.shape.site_count; ++site) {
+      if (const u32 occupant = pattern[box_.geometry.sites[site].tile]) replace(site, 0, occupant);
     }
     float heat = task.heat;
     for (u32 done = 0; done < task.settling_sweeps; ++done) {
@@ -49,8 +48,7 @@ class HeatBath {
       const u32 occupant = box_.occupant(site);
       if (occupant == 0) return;
       energies[lane][0] += static_cast<float>(box_.field(occupant, site));
-      team.add(&record.on_each_kind[box_.template of_shape<BoxSite>(box_.shape.sites)[site].kind],
-               1U);
+      team.add(&record.on_each_kind[box_.geometry.sites[site].kind], 1U);
     });
     const float energy = team.sum(energies)[0];
     team.once([&]() FLUXWALK_INLINE_LAMBDA { record.energy = energy; });

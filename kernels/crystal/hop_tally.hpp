@@ -1,9 +1,15 @@
 #pragma once
-// Makes the hops of one block, and keeps the displacements that they add up to.
+// Adds up the displacements of one block's hops.
 
 #include "kernels/crystal/box_state.hpp"
 
 namespace fluxwalk::crystal {
+
+struct Hop {
+  u32 mover;  ///< its site's first word
+  u32 kind;   ///< of its bond
+  bool is_along;
+};
 
 template <class Team>
 class HopTally {
@@ -28,24 +34,34 @@ class HopTally {
     box_.team.meet();
   }
 
-  FLUXWALK_INLINE void hop(u32 from, u32 to, u32 kind, i32 direction) {
+  /// Counts `hop_of(lane)` for each lane that has a bit in `lanes`.
+  template <class HopOf>
+  FLUXWALK_INLINE void count(u32 lanes, HopOf hop_of) {
     const Team& team = box_.team;
-    const u32 particle = box_.move(from, to);
-    team.spread(channel_count, [&](u32 channel, u32 lane) FLUXWALK_INLINE_LAMBDA {
-      const i32 step = direction * box_.step(kind).shifted[channel];
-      team.add(&displacement_of(particle).shifted[channel], step);
-      moved_[lane] += step;
+    team.each(lanes, [&](u32 lane) FLUXWALK_INLINE_LAMBDA {
+      const Hop hop = hop_of(lane);
+      const BondStep step = box_.step(hop.kind);
+      const i32 direction = Team::choose(hop.is_along, 1, -1);
+      BondStep& displacement = displacement_of(hop.mover >> BoxState<Team>::occupant_bits);
+      FLUXWALK_UNROLL
+      for (u32 channel = 0; channel < channel_count; ++channel) {
+        team.add(&displacement.shifted[channel], direction * step.shifted[channel]);
+        moved_[lane][channel] += direction * step.shifted[channel];
+      }
+      team.add(&hops_of(hop.kind), 1);
     });
-    team.once([&]() FLUXWALK_INLINE_LAMBDA { team.add(&hops_of(kind), 1); });
-    ++hop_count_;
+    hop_count_ += count_bits(lanes);
   }
 
   /// The window has now lasted `elapsed` slots.
   FLUXWALK_INLINE void end_slot(u32 slot, u32 elapsed) {
     const Team& team = box_.team;
-    team.spread(channel_count, [&](u32 channel, u32 lane) FLUXWALK_INLINE_LAMBDA {
-      record_.moved[slot][channel] = static_cast<float>(moved_[lane]);
-      moved_[lane] = 0;
+    const ChannelsOf<i32> moved = team.sum(moved_);
+    moved_ = {};
+    team.once([&]() FLUXWALK_INLINE_LAMBDA {
+      FLUXWALK_UNROLL
+      for (u32 channel = 0; channel < channel_count; ++channel)
+        record_.moved[slot][channel] = static_cast<float>(moved[channel]);
     });
     if (count_bits(elapsed) != 1 || elapsed < box_.task.blocks_in_spell) return;
     team.meet();
@@ -72,7 +88,7 @@ class HopTally {
     add_squares(record_.step_squares,
                 [&](u32 kind) FLUXWALK_INLINE_LAMBDA { return box_.step(kind).shifted; });
     add_squares(record_.true_step_squares, [&](u32 kind) FLUXWALK_INLINE_LAMBDA {
-      return box_.template of_sample<TrueStep>(box_.task.layout.true_steps)[kind].vector;
+      return box_.sample.true_steps[kind].vector;
     });
     team.once([&]() FLUXWALK_INLINE_LAMBDA {
       record_.hop_count = hop_count_;
@@ -100,7 +116,7 @@ class HopTally {
 
   const BoxState<Team>& box_;
   BlockRecord& record_;
-  typename Team::template Lanes<i64> moved_{};  ///< in this slot; lane i has channel i
+  typename Team::template Lanes<ChannelsOf<i32>> moved_{};  ///< in this slot
   u32 hop_count_ = 0;
 };
 

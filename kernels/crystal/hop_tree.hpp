@@ -52,8 +52,13 @@ class HopTree {
           descend(static_cast<float>(team.read(draws.words, lane)) * 0x1p-32F * total);
       const BoxBond bond = box_.bond(number);
       const bool is_along = node(0, number) > 0;
-      tally_.hop(is_along ? bond.from : bond.to, is_along ? bond.to : bond.from, bond.kind,
-                 is_along ? 1 : -1);
+      const u32 from = is_along ? bond.from : bond.to;
+      const u32 mover = box_.memory.state[from];
+      box_.move(from, is_along ? bond.to : bond.from, mover & BoxState<Team>::occupant_mask, 0,
+                [mover]() FLUXWALK_INLINE_LAMBDA { return mover; });
+      tally_.count(1, [&](u32 /*lane*/) FLUXWALK_INLINE_LAMBDA {
+        return Hop{mover, bond.kind, is_along};
+      });
       update_leaves(bond.from, time, drift);
       update_leaves(bond.to, time, drift);
       update_nodes(bond);
@@ -131,10 +136,10 @@ class HopTree {
   }
 
   [[nodiscard]] FLUXWALK_INLINE const u32* affected_starts(u32 site) const {
-    return box_.template of_shape<u32>(box_.shape.affected_starts) + site * box_.shape.levels;
+    return box_.geometry.affected_starts + site * box_.shape.levels;
   }
   [[nodiscard]] FLUXWALK_INLINE u32 affected(u32 entry) const {
-    return box_.template of_shape<u32>(box_.shape.affected)[entry];
+    return box_.geometry.affected[entry];
   }
 
   FLUXWALK_INLINE void update_leaves(u32 site, double time, Drift& drift) const {

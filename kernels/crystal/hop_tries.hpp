@@ -42,34 +42,67 @@ class HopTries {
   template <class T>
   using Lanes = typename Team::template Lanes<T>;
 
+  /// What one lane tries, with all that no other lane's hop can change.
+  struct Try {
+    u32 number;  ///< of its bond
+    BoxBond bond;
+    BondRule rule;
+    i32 energy;  ///< It succeeds if its hop's E is at most this.
+    Allowance allowance;
+  };
+
   FLUXWALK_INLINE void make_tries(u32 count) {
-    const Team& team = box_.team;
     for (u32 done = 0; done < count; done += team_size) {
-      const auto draws = draws_.exponential(-static_cast<float>(energy_per_halving));
-      Lanes<u32> numbers;
-      Lanes<BoxBond> bonds;
-      Lanes<BondRule> rules;
-      Lanes<i32> directions;
-      team.spread(team_size, [&](u32 /*i*/, u32 lane) FLUXWALK_INLINE_LAMBDA {
-        numbers[lane] = multiply_high(draws.words[lane], box_.shape.bond_count);
-        bonds[lane] = box_.bond(numbers[lane]);
-        rules[lane] = box_.rule(bonds[lane].kind);
+      const auto draws = draws_.exponential(static_cast<float>(energy_per_halving));
+      Lanes<Try> tries;
+      box_.team.spread(team_size, [&](u32 /*i*/, u32 lane) FLUXWALK_INLINE_LAMBDA {
+        Try& own = tries[lane];
+        own.number = multiply_high(draws.words[lane], box_.shape.bond_count);
+        own.bond = box_.bond(own.number);
+        own.rule = box_.rule(own.bond.kind);
+        own.energy = own.rule.attempt - box_.task.unit_rate + static_cast<i32>(draws.values[lane]);
+        own.allowance = Allowance::of(own.rule.law(), own.rule.barrier, own.energy);
       });
-      team.in_order(
-          count - done < team_size ? count - done : team_size,
-          [&](u32 lane) FLUXWALK_INLINE_LAMBDA {
-            const auto open = box_.opening(numbers[lane], bonds[lane], rules[lane]);
-            const bool is_lucky = static_cast<float>(open.log_rate) >= draws.values[lane];
-            directions[lane] = open.direction & -static_cast<i32>(is_lucky);
-            return directions[lane] != 0;
-          },
-          [&](u32 lane) FLUXWALK_INLINE_LAMBDA {
-            const BoxBond bond = team.read(bonds, lane);
-            const i32 direction = team.read(directions, lane);
-            const u32 from = direction > 0 ? bond.from : bond.to;
-            tally_.hop(from, bond.from ^ bond.to ^ from, bond.kind, direction);
-          });
+      test_in_order(count - done < team_size ? count - done : team_size, tries);
     }
+  }
+
+  /// Only the configuration changes between the tests. The tallies wait until all lanes can make
+  /// theirs at once.
+  FLUXWALK_INLINE void test_in_order(u32 count, const Lanes<Try>& tries) {
+    constexpr u32 site_bits = 15;
+    constexpr u32 site_mask = (1U << site_bits) - 1;
+    const Team& team = box_.team;
+    Lanes<typename BoxState<Team>::Opening> openings;
+    Lanes<u32> moves;  // The species and both sites share a word, so that one exchange tells all.
+    Lanes<Hop> hops;
+    const u32 passed = team.in_order(
+        count,
+        [&](u32 lane) FLUXWALK_INLINE_LAMBDA {
+          const Try& own = tries[lane];
+          const auto& open = openings[lane] =
+              box_.opening(own.bond, own.rule.occupant(), own.rule.self_energy);
+          const u32 from = own.bond.from;
+          const u32 to = own.bond.to;
+          const u32 species = (own.rule.occupant() - 1) << 2 * site_bits;
+          moves[lane] =
+              open.is_along ? species | to << site_bits | from : species | from << site_bits | to;
+          const Allowance allowance =
+              own.rule.has_counts()
+                  ? Allowance::of(own.rule.law(), box_.barrier(own.number, own.rule), own.energy)
+                  : own.allowance;
+          return (u32{open.is_open} & u32{allowance.admits(open.before, open.after)}) != 0;
+        },
+        [&](u32 lane) FLUXWALK_INLINE_LAMBDA {
+          const u32 move = team.read(moves, lane);
+          box_.move(
+              move & site_mask, move >> site_bits & site_mask, (move >> 2 * site_bits) + 1, lane,
+              [&]() FLUXWALK_INLINE_LAMBDA {
+                hops[lane] = {openings[lane].mover, tries[lane].bond.kind, openings[lane].is_along};
+                return hops[lane].mover;
+              });
+        });
+    tally_.count(passed, [&](u32 lane) FLUXWALK_INLINE_LAMBDA { return hops[lane]; });
   }
 
   /// Adds the displacement that a stratum's tries would make on average, if the box stayed as it

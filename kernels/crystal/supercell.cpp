@@ -135,13 +135,14 @@ Supercell::Supercell(const Lattice& lattice, const BoxLadder& ladder, u32 rung) 
                        static_cast<u16>(lattice.sites[site].kind)});
       for (const Lattice::Neighbour& other : lattice.sites[site].neighbours) {
         for (u32 felt_by = 0; felt_by < species; ++felt_by) {
-          neighbours.push_back(
-              {((felt_by + 1) * shape.site_count + numbering.site(place, other.image)) & 0x3ffffU,
-               ((other.shell * species + felt_by) * species) & 0x3fffU});
+          neighbours.push_back(BoxNeighbour::of(
+              (felt_by + 1) * shape.site_count + numbering.site(place, other.image),
+              (other.shell * species + felt_by) * species));
         }
       }
       // The first shell has no energy, so it pads the list.
-      neighbours.resize(sites.size() * shape.neighbours_per_site, {shape.site_count & 0x3ffffU, 0});
+      neighbours.resize(sites.size() * shape.neighbours_per_site,
+                        BoxNeighbour::of(shape.site_count, 0));
     }
     for (u32 kind = 0; kind < lattice.bonds.size(); ++kind) {
       const Lattice::Bond& bond = lattice.bonds[kind];
@@ -157,8 +158,7 @@ Supercell::Supercell(const Lattice& lattice, const BoxLadder& ladder, u32 rung) 
       }
       for (const Lattice::Witness& witness : bond.witnesses) {
         const u32 site = numbering.site(place, witness.image);
-        witnesses.push_back(
-            {site & 0x7fffU, (witness.species + 1) & 7U, witness.place_value & 0x3fffU});
+        witnesses.push_back(BoxWitness::of(site, witness.species + 1, witness.place_value));
         affected_by[site].push_back(number);
       }
       witness_starts.push_back(static_cast<u32>(witnesses.size()));

@@ -128,7 +128,9 @@ def test_crystal_desorption(fw):
         atol=1e-9,
     )
     assert len(times) > 5
-    assert result["amount"][: len(times)] == approx(exact.y.mean(0), abs=0.0015)
+    # The amount falls by up to 0.09 in an e-fold of its age, so 4% of the mobility leaves 0.0036 more.
+    lag = result["amount"][: len(times)] - exact.y.mean(0)
+    assert lag.min() > -0.0005 and lag.max() < 0.0036
 
 
 def test_crystal_electrode(fw):

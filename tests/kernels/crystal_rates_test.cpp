@@ -22,6 +22,8 @@ struct OneLane {
     for (u32 i = 0; i < 2 * count; ++i) work(i % 2 == 1, i / 2);
   }
   static void once(auto work) { work(); }
+  static void by(u32 /*lane*/, auto work) { work(); }
+  static i32 choose(bool condition, i32 a, i32 b) { return condition ? a : b; }
   static void add(i32* address, i32 value) { *address += value; }
   static void meet() {}
 };
@@ -151,11 +153,10 @@ TEST(CrystalRates, FollowTheirLawsAndKeepDetailedBalance) {
     const Sample sample(medium.lattice, landscape, {medium.lattice, landscape, {}}, 0);
     std::vector<u32> words(box.shape.state_words());
     const BoxTask task{0, sample.layout, {}};
-    const BoxState<OneLane> state{{},
-                                  box.shape,
-                                  task,
-                                  {box.geometry->data(), nullptr, words.data(), nullptr, nullptr},
-                                  sample.words.data()};
+    const auto geometry = GeometryTables::in(box.geometry->data(), box.shape);
+    const auto tables = SampleTables::in(sample.words.data(), task);
+    const BoxState<OneLane> state{{},       box.shape, task,
+                                  geometry, tables,    {words.data(), nullptr, nullptr}};
     BruteForce plain(random.crystal, cells);
     state.empty();
     for (u32 site = 0; site < box.shape.site_count; ++site) {
@@ -179,7 +180,7 @@ TEST(CrystalRates, FollowTheirLawsAndKeepDetailedBalance) {
           rate > 0 ? std::pair(bond.from, bond.to) : std::pair(bond.to, bond.from);
       const HopKind& hop = random.crystal.hops[kind.hop];
       const auto [activation, change] = plain.hop(hop, from, to);
-      state.move(from, to);
+      state.move(from, to, kind.species + 1, 0, [&] { return kind.species + 1; });
       EXPECT_NEAR(std::log(std::abs(rate) / hop.prefactor), -activation / kT, 5e-4);
       EXPECT_NEAR(std::log(-rate / state.signed_rate(number, bond)), -change / kT, 5e-4);
       EXPECT_LE(std::log(std::abs(rate)), real_energy(sample.highest_log_rate) + 1e-5);
@@ -187,6 +188,22 @@ TEST(CrystalRates, FollowTheirLawsAndKeepDetailedBalance) {
     }
   }
   EXPECT_GT(hops, 2000U);
+}
+
+TEST(CrystalRates, AnAllowanceAdmitsJustTheHopsWithinItsEnergy) {
+  std::mt19937 generator(1);
+  for (const i32 range : {4, 40, 1 << 27}) {
+    std::uniform_int_distribution<i32> any(-range, range);
+    for (int trial = 0; trial < 30000; ++trial) {
+      const auto law = static_cast<RateLaw>(trial % 3);
+      const i32 barrier = 2 * any(generator);
+      const i32 before = 2 * any(generator);
+      const i32 after = 2 * any(generator);
+      const i32 energy = any(generator);
+      ASSERT_EQ(Allowance::of(law, barrier, energy).admits(before, after),
+                activation_energy(law, barrier, before, after) <= energy);
+    }
+  }
 }
 
 }  // namespace
