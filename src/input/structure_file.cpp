@@ -5,6 +5,7 @@
 #include <gemmi/cif.hpp>
 #include <gemmi/numb.hpp>
 #include <gemmi/symmetry.hpp>
+#include <map>
 #include <numbers>
 
 #include "base/checksum.hpp"
@@ -33,6 +34,11 @@ constexpr double degree = std::numbers::pi / 180;
 
 double angle_between(const Vector3& a, const Vector3& b) {
   return std::acos(crystal::dot(a, b) / (crystal::length_of(a) * crystal::length_of(b))) / degree;
+}
+
+bool is_whole_cells(const Vector3& offset) {
+  return std::ranges::all_of(crystal::nearest_image(offset),
+                             [](double part) { return std::abs(part) < rounding_of_coordinates; });
 }
 
 SpaceGroup checked(SpaceGroup group, const UnitCell& cell) {
@@ -71,15 +77,42 @@ SpaceGroup::Operation operation_from(const std::string& triplet) {
       const Formula formula = parse_formula(parts[i], {}, {"x", "y", "z"});
       operation.translation[i] = formula(Vector3{});
       for (std::size_t j = 0; j < 3; ++j)
-        operation.images[j][i] = formula(UnitCell{}.edges[j]) - operation.translation[i];
-      if (!std::isfinite(formula(Vector3{1, 1, 1}) + operation.translation[i]))
-        throw InputError("it is not finite");
+        operation.images[j][i] =
+            std::round(formula(UnitCell{}.edges[j]) - operation.translation[i]);
+      // Any place that is not special shows whether those numbers are the whole formula.
+      constexpr Vector3 place{0.31, 0.57, 0.83};
+      if (!(std::abs(formula(place) - operation.applied_to(place)[i]) < 1e-9))
+        throw InputError("each part must be a number, plus whole multiples of x, y and z");
     }
   } catch (const InputError& error) {
     throw InputError(
         fmt::format("cannot read the symmetry operation {:.60}: {}", quote(triplet), error.what()));
   }
   return operation;
+}
+
+/// A list that has lost a line would leave sites out. In a whole one, any two operations make a
+/// third.
+void check_complete(const std::vector<SpaceGroup::Operation>& operations,
+                    const std::vector<std::string>& triplets) {
+  std::map<crystal::Matrix3, std::vector<Vector3>> translations;
+  for (const SpaceGroup::Operation& operation : operations)
+    translations[operation.images].push_back(operation.translation);
+  for (std::size_t first = 0; first < operations.size(); ++first) {
+    for (std::size_t second = 0; second < operations.size(); ++second) {
+      crystal::Matrix3 images = operations[first].images;
+      for (Vector3& edge : images) edge = crystal::combine(operations[second].images, edge);
+      const Vector3 translation = operations[second].applied_to(operations[first].translation);
+      if (std::ranges::any_of(translations[images], [&](const Vector3& listed) {
+            return is_whole_cells(translation - listed);
+          }))
+        continue;
+      throw InputError(fmt::format(
+          "its symmetry operations are incomplete, since none equals {:.40} followed by {:.40}; "
+          "mend the list, or give walkers.space_group",
+          quote(triplets[first]), quote(triplets[second])));
+    }
+  }
 }
 
 /// The values that a block has under the first of some tags. Each may also have a dot after its
@@ -132,6 +165,7 @@ SpaceGroup symmetry_of(gemmi::cif::Block& block, const UnitCell& cell) {
                      fmt::format("the file's {} symmetry operation{}", triplets.size(),
                                  triplets.size() > 1 ? "s" : "")};
     std::ranges::transform(triplets, std::back_inserter(group.operations), operation_from);
+    check_complete(group.operations, triplets);
     return checked(group, cell);
   }
   const std::string hall =
@@ -173,26 +207,19 @@ std::vector<Structure::Atom> atoms_of(gemmi::cif::Block& block) {
 }  // namespace
 
 std::vector<Vector3> SpaceGroup::orbit(const Vector3& place) const {
-  const auto image = [](const Operation& operation, const Vector3& of) {
-    return crystal::combine(operation.images, of) + operation.translation;
-  };
-  const auto is_near = [](const Vector3& offset) {
-    return std::ranges::all_of(crystal::nearest_image(offset), [](double part) {
-      return std::abs(part) < rounding_of_coordinates;
-    });
-  };
   Vector3 correction{};
   double stabilisers = 0;
   for (const Operation& operation : operations) {
-    if (!is_near(image(operation, place) - place)) continue;
-    correction = correction + crystal::nearest_image(image(operation, place) - place);
+    if (!is_whole_cells(operation.applied_to(place) - place)) continue;
+    correction = correction + crystal::nearest_image(operation.applied_to(place) - place);
     ++stabilisers;
   }
   const Vector3 exact = place + 1 / std::max(stabilisers, 1.0) * correction;
   std::vector<Vector3> places{exact};
   for (const Operation& operation : operations) {
-    const Vector3 next = image(operation, exact);
-    if (std::ranges::none_of(places, [&](const Vector3& known) { return is_near(next - known); }))
+    const Vector3 next = operation.applied_to(exact);
+    if (std::ranges::none_of(places,
+                             [&](const Vector3& known) { return is_whole_cells(next - known); }))
       places.push_back(next);
   }
   return places;

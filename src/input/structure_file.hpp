@@ -14,6 +14,10 @@ struct SpaceGroup {
   struct Operation {
     crystal::Matrix3 images{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};  ///< of the cell's edges
     crystal::Vector3 translation{};
+
+    [[nodiscard]] crystal::Vector3 applied_to(const crystal::Vector3& place) const {
+      return crystal::operator+(crystal::combine(images, place), translation);
+    }
   };
 
   std::vector<Operation> operations{Operation{}};

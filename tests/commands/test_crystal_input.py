@@ -1,5 +1,6 @@
 """Crystals as people write them, what check says of them, and their mistakes."""
 
+import random
 from pathlib import Path
 
 import pytest
@@ -137,12 +138,29 @@ def test_close_packings_from_their_space_groups(fw, cell, group, place, count):
         ("F d -3 m:1", "Q 9", "unknown space group"),
         ("data_global", "data_0\n_cell_length_a 3", "it has 2 structures"),
         ("_space_group_name_H-M_alt", "_symmetry_equiv_pos_as_xyz", "cannot read the symmetry"),
+        ("loop_", OPERATIONS.rpartition("\n")[0] + "\nloop_", "operations are incomplete"),
+        ("loop_", OPERATIONS.replace("+X", "x*y") + "\nloop_", "whole multiples of x, y and z"),
     ],
 )
 def test_a_bad_cif_file(fw, old, new, cause):
     text = DIAMOND.format(symmetry="_space_group_name_H-M_alt 'F d -3 m:1'", x=0)
     Path("sites.cif").write_text(text.replace(old, new))
     assert cause in fw("check", fw.case(FROM_FILE), status=2).stderr
+
+
+def test_a_damaged_cif_file_is_read_or_refused(fw):
+    """Words are replaced or dropped at random, and the file may be cut short."""
+    oddities = ["", "?", ".", "0", "-1", "1e308", "nan", "1/0", "x,y", "'", "loop_", "\n;", "180"]
+    chance = random.Random(1)
+    words = DIAMOND.format(symmetry=OPERATIONS, x=0.125).replace("\n", " \n").split(" ")
+    case, statuses = fw.case(FROM_FILE), set()
+    for _ in range(60):
+        damaged = words[: chance.choice([None, None, None, chance.randrange(1, len(words))])]
+        damaged[chance.randrange(len(damaged))] = chance.choice(oddities)
+        Path("sites.cif").write_text(" ".join(damaged))
+        process = fw.start("check", case)
+        statuses.add(process.wait())
+    assert statuses == {0, 2}
 
 
 @pytest.mark.parametrize(
