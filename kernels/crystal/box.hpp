@@ -29,9 +29,12 @@ inline constexpr u32 branches = 1U << bits_per_level;
 inline constexpr u32 most_levels = 8;
 
 struct alignas(8) BoxBond {
-  u16 from;
-  u16 to;
+  u32 ends;  ///< Two sites share a word, so that one exchange tells both to all the lanes.
   u32 kind;  ///< Bonds of one kind share their `BondRule` and their step.
+
+  static constexpr BoxBond of(u32 from, u32 to, u32 kind) { return {from | to << 16, kind}; }
+  [[nodiscard]] FLUXWALK_INLINE u32 from() const { return ends & 0xffff; }
+  [[nodiscard]] FLUXWALK_INLINE u32 to() const { return ends >> 16; }
 };
 
 struct alignas(16) BondRule {
@@ -66,7 +69,8 @@ struct BoxSite {
 
 // The next two are packed by hand, since a GPU takes many instructions to read a bit-field.
 
-/// One field that a particle adds to, and where the energies for that start, by its species.
+/// One field that a particle adds to. `energies` is the middle of a list, which has s places
+/// further on what an arrival of species s adds, and s places before what a departure does.
 struct BoxNeighbour {
   u32 word;
 
@@ -93,7 +97,8 @@ struct BoxShape {
   u32 bond_count;
   u32 species;
   u32 neighbours_per_site;
-  u32 levels;  ///< of the tree, whose level 0 has the bonds' rates
+  bool has_counts;  ///< Some barrier depends on its neighbours.
+  u32 levels;       ///< of the tree, whose level 0 has the bonds' rates
   std::array<u32, most_levels + 1> level_start;  ///< the last is the size of the tree
 
   u32 bonds;

@@ -5,6 +5,8 @@
 //
 //   Lanes<T>                  a value for each lane, which `read(values, lane)` shows to all
 //   spread(count, work)       work(i, lane) for each i below `count`, with lane = i % 32
+//   ask(lane, value_of)       value_of(lane), as that lane knows it
+//   everyone(work)            work(lane) by each lane
 //   once(work)                work() by one lane
 //   by(lane, work)            work() by that lane
 //   add(address, value)       an addition that other lanes may make at the same time
@@ -13,6 +15,7 @@
 //                             It returns a bit for each lane that passed.
 //   each(bits, work)          work(lane) by each lane that has a bit
 //   choose(condition, a, b)   one of two integers, without a branch
+//   fetch(value)              a copy from a table, by one load
 //   meet()                    makes all that has been written visible
 
 #include <cmath>
@@ -101,22 +104,31 @@ FLUXWALK_INLINE float rate_from_logarithm(i32 energy) {
   return energy < -limit ? 0 : fraction * scale;
 }
 
+/// A site's first word has its occupant in these bits: 0, or a species from 1. The number of the
+/// particle is above them.
+inline constexpr u32 occupant_bits = 3;
+inline constexpr u32 occupant_mask = (1U << occupant_bits) - 1;
+
+/// The first words of a bond's two sites.
+struct Ends {
+  u32 first;
+  u32 second;
+
+  /// Whether one is empty, and the other has this occupant. Only then has the rest a meaning.
+  [[nodiscard]] FLUXWALK_INLINE bool are_open_to(u32 occupant) const {
+    return ((first < second ? first : second) | ((mover() ^ occupant) & occupant_mask)) == 0;
+  }
+  [[nodiscard]] FLUXWALK_INLINE bool is_along() const { return second == 0; }
+  [[nodiscard]] FLUXWALK_INLINE u32 mover() const { return first | second; }
+};
+
+struct MoverEnergies {
+  i32 before;
+  i32 after;
+};
+
 template <class Team>
 struct BoxState {
-  /// A site's first word has its occupant in these bits: 0, or a species from 1. The number of the
-  /// particle is above them.
-  static constexpr u32 occupant_bits = 3;
-  static constexpr u32 occupant_mask = (1U << occupant_bits) - 1;
-
-  /// What a bond can do in the present configuration. The rest has no meaning unless it is open.
-  struct Opening {
-    bool is_open;
-    bool is_along;
-    u32 mover;   ///< its site's first word
-    i32 before;  ///< the mover's energy
-    i32 after;
-  };
-
   Team team;
   const BoxShape& shape;
   const BoxTask& task;
@@ -124,7 +136,9 @@ struct BoxState {
   const SampleTables& sample;
   BoxMemory memory;
 
-  [[nodiscard]] FLUXWALK_INLINE BoxBond bond(u32 number) const { return geometry.bonds[number]; }
+  [[nodiscard]] FLUXWALK_INLINE BoxBond bond(u32 number) const {
+    return Team::fetch(geometry.bonds[number]);
+  }
   [[nodiscard]] FLUXWALK_INLINE BondRule rule(u32 kind) const { return sample.rules[kind]; }
   [[nodiscard]] FLUXWALK_INLINE const BondStep& step(u32 kind) const { return sample.steps[kind]; }
 
@@ -147,35 +161,39 @@ struct BoxState {
     team.meet();
   }
 
-  /// Adds `sign` times a particle's pair energy to the field of its neighbour number i.
-  FLUXWALK_INLINE void tell_neighbour(u32 site, u32 i, u32 occupant, i32 sign) const {
+  /// Tells a site's neighbour number i that an occupant has arrived, or has left if it is negative.
+  FLUXWALK_INLINE void tell_neighbour(u32 site, u32 i, i32 arrival) const {
     const BoxNeighbour neighbour = geometry.neighbours[site * shape.neighbours_per_site + i];
     team.add(&field(0, neighbour.field()),
-             sign * sample.pair_energies[neighbour.energies() + occupant - 1]);
+             sample.pair_energies[neighbour.energies() + static_cast<u32>(arrival)]);
   }
 
   /// Gives a site a new occupant in place of its old one.
   FLUXWALK_INLINE void replace(u32 site, u32 old_occupant, u32 new_occupant) const {
     team.spread(shape.neighbours_per_site, [&](u32 i, u32 /*lane*/) FLUXWALK_INLINE_LAMBDA {
-      if (old_occupant != 0) tell_neighbour(site, i, old_occupant, -1);
-      if (new_occupant != 0) tell_neighbour(site, i, new_occupant, 1);
+      if (old_occupant != 0) tell_neighbour(site, i, -static_cast<i32>(old_occupant));
+      if (new_occupant != 0) tell_neighbour(site, i, static_cast<i32>(new_occupant));
     });
     team.once([&]() FLUXWALK_INLINE_LAMBDA { memory.state[site] = new_occupant; });
     team.meet();
   }
 
-  /// Moves a particle into an empty site. The lane `owner` then calls `mover()` for its word.
-  template <class Mover>
-  FLUXWALK_INLINE void move(u32 from, u32 to, u32 occupant, u32 owner, Mover mover) const {
+  /// The first half of a hop. `occupant` is negative if it goes against the bond.
+  FLUXWALK_INLINE void move_fields(const BoxBond& bond, i32 occupant) const {
     team.meet();
-    team.spread_both(shape.neighbours_per_site, [&](bool is_second, u32 i) FLUXWALK_INLINE_LAMBDA {
-      tell_neighbour(is_second ? to : from, i, occupant, is_second ? 1 : -1);
+    team.spread_both(shape.neighbours_per_site, [&](bool is_end, u32 i) FLUXWALK_INLINE_LAMBDA {
+      tell_neighbour(is_end ? bond.to() : bond.from(), i, (is_end ? 1 : -1) * occupant);
     });
-    team.by(owner, [&]() FLUXWALK_INLINE_LAMBDA {
-      memory.state[to] = mover();
-      memory.state[from] = 0;
-    });
-    team.meet();
+  }
+
+  /// The second half, which one lane does.
+  FLUXWALK_INLINE void swap_ends(const BoxBond& bond, const Ends& ends) const {
+    memory.state[bond.from()] = ends.second;
+    memory.state[bond.to()] = ends.first;
+  }
+
+  [[nodiscard]] FLUXWALK_INLINE Ends ends_of(const BoxBond& bond) const {
+    return {memory.state[bond.from()], memory.state[bond.to()]};
   }
 
   [[nodiscard]] FLUXWALK_INLINE i32 barrier(u32 number, const BondRule& law) const {
@@ -191,27 +209,22 @@ struct BoxState {
   }
 
   /// It has no branch on the occupants, which a processor could not predict.
-  [[nodiscard]] FLUXWALK_INLINE Opening opening(const BoxBond& ends, u32 species_of_bond,
-                                                i32 self_energy) const {
-    const u32 first = memory.state[ends.from];
-    const u32 second = memory.state[ends.to];
-    const u32 mover = first | second;
-    const i32 at_first = field(species_of_bond, ends.from);
-    const i32 at_second = field(species_of_bond, ends.to);
-    const i32 before = Team::choose(second == 0, at_first, at_second);
-    // One end is empty, and the other has the bond's species.
-    const u32 faults =
-        (first < second ? first : second) | ((mover ^ species_of_bond) & occupant_mask);
-    return {faults == 0, second == 0, mover, before, at_first + at_second - before - self_energy};
+  [[nodiscard]] FLUXWALK_INLINE MoverEnergies energies_of(const BoxBond& bond, const BondRule& law,
+                                                          const Ends& ends) const {
+    const i32 at_first = field(law.occupant(), bond.from());
+    const i32 at_second = field(law.occupant(), bond.to());
+    const i32 before = Team::choose(ends.is_along(), at_first, at_second);
+    return {before, at_first + at_second - before - law.self_energy};
   }
 
   /// Relative to the task's `unit_rate`, and negative if the hop is against the bond.
-  [[nodiscard]] FLUXWALK_INLINE float signed_rate(u32 number, const BoxBond& ends) const {
-    const BondRule law = rule(ends.kind);
-    const Opening open = opening(ends, law.occupant(), law.self_energy);
-    const i32 activation =
-        activation_energy(law.law(), barrier(number, law), open.before, open.after);
-    const i32 direction = Team::choose(open.is_open, Team::choose(open.is_along, 1, -1), 0);
+  [[nodiscard]] FLUXWALK_INLINE float signed_rate(u32 number, const BoxBond& bond) const {
+    const BondRule law = rule(bond.kind);
+    const Ends ends = ends_of(bond);
+    const auto [before, after] = energies_of(bond, law, ends);
+    const i32 activation = activation_energy(law.law(), barrier(number, law), before, after);
+    const i32 direction =
+        Team::choose(ends.are_open_to(law.occupant()), Team::choose(ends.is_along(), 1, -1), 0);
     return static_cast<float>(direction) *
            rate_from_logarithm(law.attempt - task.unit_rate - activation);
   }

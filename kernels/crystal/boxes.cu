@@ -39,6 +39,19 @@ struct WarpTeam {
     return __shfl_sync(all, lanes.own, other);
   }
 
+  template <class ValueOf>
+  __device__ auto ask(u32 other, ValueOf value_of) const {
+    return __shfl_sync(all, value_of(lane), other);
+  }
+  __device__ static BoxBond fetch(const BoxBond& bond) {
+    const uint2 words = __ldg(reinterpret_cast<const uint2*>(&bond));
+    return {words.x, words.y};
+  }
+
+  template <class Work>
+  __device__ void everyone(Work work) const {
+    work(lane);
+  }
   template <class Work>
   __device__ void spread(u32 count, Work work) const {
 #pragma unroll 1
@@ -62,12 +75,12 @@ struct WarpTeam {
     if ((lanes >> lane & 1) != 0) work(lane);
   }
 
-  /// All the lanes test at once, and again after each act. Only those still to come count.
+  /// All the lanes that are still to come test at once, and again after each act.
   template <class Test, class Act>
   __device__ u32 in_order(u32 count, Test test, Act act) const {
     u32 acted = 0;
     for (u32 waiting = all >> (team_size - count);;) {
-      const u32 passed = __ballot_sync(all, test(lane < count ? lane : 0)) & waiting;
+      const u32 passed = __ballot_sync(all, (waiting & 1U << lane) != 0 && test(lane));
       if (passed == 0) return acted;
       const u32 first = passed & -passed;
       waiting &= passed ^ -passed;
@@ -108,6 +121,12 @@ struct Launch {
   bool has_tree_in_shared_memory;
 };
 
+/// The start of a box's shared memory. Its state and its tree follow, if they fit.
+struct alignas(16) SharedHeader {
+  BoxTask task;
+  SampleTables sample;
+};
+
 /// Asking for this many boxes on a multiprocessor limits each thread's registers. Only some GPUs
 /// can hold more than 16 blocks of threads.
 template <HopSearch Search>
@@ -124,9 +143,15 @@ template <HopSearch Search, bool HasStateInSharedMemory>
 __global__ void __launch_bounds__(team_size, resident_boxes<Search>)
     box_kernel(const __grid_constant__ Launch launch, const curandStatePhilox4_32_10_t* state) {
 #ifdef __CUDA_ARCH__
-  extern __shared__ __align__(16) u32 shared[];
-  __shared__ BoxTask task;
-  __shared__ SampleTables sample;
+  extern __shared__ __align__(16) u32 shared_memory[];
+  // The compiler would work these two out again wherever they are used, from registers that are
+  // slow to read. It cannot see through an exchange between lanes.
+  const WarpTeam team{__shfl_sync(WarpTeam::all, threadIdx.x, threadIdx.x)};
+  auto* header = static_cast<SharedHeader*>(__cvta_shared_to_generic(
+      __shfl_sync(WarpTeam::all, static_cast<u32>(__cvta_generic_to_shared(shared_memory)), 0)));
+  BoxTask& task = header->task;
+  SampleTables& sample = header->sample;
+  u32* shared = reinterpret_cast<u32*>(header + 1);
   const BoxShape& shape = launch.shape;
   const u32 tree_words = shape.level_start[shape.levels];
   u32* own = launch.scratch + std::size_t{blockIdx.x} * launch.scratch_words;
@@ -135,8 +160,6 @@ __global__ void __launch_bounds__(team_size, resident_boxes<Search>)
       launch.has_tree_in_shared_memory ? shared + (shape.state_words() + 3) / 4 * 4 : after_tallies;
   const BoxMemory memory{HasStateInSharedMemory ? shared : after_tallies + tree_words,
                          reinterpret_cast<float*>(tree), reinterpret_cast<i32*>(own)};
-  // The compiler would fetch the thread's index again wherever it is used, which is slow.
-  const WarpTeam team{__shfl_sync(WarpTeam::all, threadIdx.x, threadIdx.x)};
   const BoxState<WarpTeam> box{team, shape, task, launch.geometry, sample, memory};
   for (u32 number = blockIdx.x; number < launch.task_count; number += gridDim.x) {
     __syncwarp();
@@ -164,14 +187,14 @@ void launch_boxes(DeviceContext::Resources& device, Launch launch) {
   const std::size_t room = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) - reserved_bytes;
   const u32 state_words = (launch.shape.state_words() + 3) / 4 * 4;
   const u32 tree_words = launch.shape.level_start[launch.shape.levels];
-  const bool state_fits = state_words * sizeof(u32) <= room;
+  const bool state_fits = sizeof(SharedHeader) + state_words * sizeof(u32) <= room;
   launch.has_tree_in_shared_memory =
       Search == HopSearch::tree &&
       (state_words + tree_words) * sizeof(u32) * least_boxes_with_tree <= room;
   launch.scratch_words = launch.tally_words + tree_words + state_words;
   const std::size_t shared_bytes =
-      sizeof(u32) *
-      ((state_fits ? state_words : 0) + (launch.has_tree_in_shared_memory ? tree_words : 0));
+      sizeof(SharedHeader) + sizeof(u32) * ((state_fits ? state_words : 0) +
+                                            (launch.has_tree_in_shared_memory ? tree_words : 0));
 
   const auto kernel = state_fits ? box_kernel<Search, true> : box_kernel<Search, false>;
   check_cuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,

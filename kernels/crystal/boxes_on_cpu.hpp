@@ -29,6 +29,16 @@ struct ThreadTeam {
     return lanes[lane];
   }
 
+  template <class ValueOf>
+  FLUXWALK_INLINE static auto ask(u32 lane, ValueOf value_of) {
+    return value_of(lane);
+  }
+  FLUXWALK_INLINE static BoxBond fetch(const BoxBond& bond) { return bond; }
+
+  template <class Work>
+  FLUXWALK_INLINE static void everyone(Work work) {
+    for (u32 lane = 0; lane < team_size; ++lane) work(lane);
+  }
   template <class Work>
   FLUXWALK_INLINE static void spread(u32 count, Work work) {
     for (u32 i = 0; i < count; ++i) work(i, i % team_size);

@@ -6,9 +6,8 @@
 namespace fluxwalk::crystal {
 
 struct Hop {
-  u32 mover;  ///< its site's first word
+  Ends ends;  ///< before it
   u32 kind;   ///< of its bond
-  bool is_along;
 };
 
 template <class Team>
@@ -27,8 +26,7 @@ class HopTally {
     box_.team.meet();
     box_.team.spread(box_.shape.site_count, [&](u32 site, u32 /*lane*/) FLUXWALK_INLINE_LAMBDA {
       const u32 occupant = box_.occupant(site);
-      box_.memory.state[site] =
-          occupant == 0 ? 0 : site << BoxState<Team>::occupant_bits | occupant;
+      box_.memory.state[site] = occupant == 0 ? 0 : site << occupant_bits | occupant;
       displacement_of(site) = {};
     });
     box_.team.meet();
@@ -41,8 +39,8 @@ class HopTally {
     team.each(lanes, [&](u32 lane) FLUXWALK_INLINE_LAMBDA {
       const Hop hop = hop_of(lane);
       const BondStep step = box_.step(hop.kind);
-      const i32 direction = Team::choose(hop.is_along, 1, -1);
-      BondStep& displacement = displacement_of(hop.mover >> BoxState<Team>::occupant_bits);
+      const i32 direction = Team::choose(hop.ends.is_along(), 1, -1);
+      BondStep& displacement = displacement_of(hop.ends.mover() >> occupant_bits);
       FLUXWALK_UNROLL
       for (u32 channel = 0; channel < channel_count; ++channel) {
         team.add(&displacement.shifted[channel], direction * step.shifted[channel]);
@@ -69,7 +67,7 @@ class HopTally {
     team.spread(box_.shape.site_count, [&](u32 site, u32 lane) FLUXWALK_INLINE_LAMBDA {
       const u32 word = box_.memory.state[site];
       if (word == 0) return;
-      const BondStep displacement = displacement_of(word >> BoxState<Team>::occupant_bits);
+      const BondStep displacement = displacement_of(word >> occupant_bits);
       add_square(squares[lane], 1.0F, displacement.shifted);
     });
     add_to(record_.tracer_squares[count_bits(elapsed / box_.task.blocks_in_spell - 1)], squares);

@@ -51,16 +51,14 @@ class HopTree {
       const u32 number =
           descend(static_cast<float>(team.read(draws.words, lane)) * 0x1p-32F * total);
       const BoxBond bond = box_.bond(number);
-      const bool is_along = node(0, number) > 0;
-      const u32 from = is_along ? bond.from : bond.to;
-      const u32 mover = box_.memory.state[from];
-      box_.move(from, is_along ? bond.to : bond.from, mover & BoxState<Team>::occupant_mask, 0,
-                [mover]() FLUXWALK_INLINE_LAMBDA { return mover; });
-      tally_.count(1, [&](u32 /*lane*/) FLUXWALK_INLINE_LAMBDA {
-        return Hop{mover, bond.kind, is_along};
-      });
-      update_leaves(bond.from, time, drift);
-      update_leaves(bond.to, time, drift);
+      const Ends ends = box_.ends_of(bond);
+      box_.move_fields(bond, Team::choose(ends.is_along(), 1, -1) *
+                                 static_cast<i32>(ends.mover() & occupant_mask));
+      team.once([&]() FLUXWALK_INLINE_LAMBDA { box_.swap_ends(bond, ends); });
+      team.meet();
+      tally_.count(1, [&](u32 /*lane*/) FLUXWALK_INLINE_LAMBDA { return Hop{ends, bond.kind}; });
+      update_leaves(bond.from(), time, drift);
+      update_leaves(bond.to(), time, drift);
       update_nodes(bond);
     }
     team.spread(box_.shape.bond_count, [&](u32 number, u32 lane) FLUXWALK_INLINE_LAMBDA {
@@ -160,7 +158,7 @@ class HopTree {
     for (u32 level = 1; level < box_.shape.levels; ++level) {
       FLUXWALK_UNROLL
       for (u32 end = 0; end < 2; ++end) {
-        const u32* starts = affected_starts(end == 0 ? bond.from : bond.to) + level;
+        const u32* starts = affected_starts(end == 0 ? bond.from() : bond.to()) + level;
         box_.team.spread(starts[1] - starts[0], [&](u32 i, u32 /*lane*/) FLUXWALK_INLINE_LAMBDA {
           const u32 number = affected(starts[0] + i);
           node(level, number) = sum_below(level, number);

@@ -47,15 +47,15 @@ class HopTries {
     u32 number;  ///< of its bond
     BoxBond bond;
     BondRule rule;
-    i32 energy;  ///< It succeeds if its hop's E is at most this.
-    Allowance allowance;
+    i32 energy;           ///< It succeeds if its hop's E is at most this.
+    Allowance allowance;  ///< the same, if no barrier counts its neighbours
   };
 
   FLUXWALK_INLINE void make_tries(u32 count) {
     for (u32 done = 0; done < count; done += team_size) {
       const auto draws = draws_.exponential(static_cast<float>(energy_per_halving));
       Lanes<Try> tries;
-      box_.team.spread(team_size, [&](u32 /*i*/, u32 lane) FLUXWALK_INLINE_LAMBDA {
+      box_.team.everyone([&](u32 lane) FLUXWALK_INLINE_LAMBDA {
         Try& own = tries[lane];
         own.number = multiply_high(draws.words[lane], box_.shape.bond_count);
         own.bond = box_.bond(own.number);
@@ -63,46 +63,51 @@ class HopTries {
         own.energy = own.rule.attempt - box_.task.unit_rate + static_cast<i32>(draws.values[lane]);
         own.allowance = Allowance::of(own.rule.law(), own.rule.barrier, own.energy);
       });
-      test_in_order(count - done < team_size ? count - done : team_size, tries);
+      const u32 left = count - done < team_size ? count - done : team_size;
+      if (box_.shape.has_counts) {
+        test_in_order<true>(left, tries);
+      } else {
+        test_in_order<false>(left, tries);
+      }
     }
   }
 
   /// Only the configuration changes between the tests. The tallies wait until all lanes can make
   /// theirs at once.
+  template <bool HasCounts>
   FLUXWALK_INLINE void test_in_order(u32 count, const Lanes<Try>& tries) {
-    constexpr u32 site_bits = 15;
-    constexpr u32 site_mask = (1U << site_bits) - 1;
     const Team& team = box_.team;
-    Lanes<typename BoxState<Team>::Opening> openings;
-    Lanes<u32> moves;  // The species and both sites share a word, so that one exchange tells all.
-    Lanes<Hop> hops;
+    Lanes<Ends> ends{};
     const u32 passed = team.in_order(
         count,
         [&](u32 lane) FLUXWALK_INLINE_LAMBDA {
           const Try& own = tries[lane];
-          const auto& open = openings[lane] =
-              box_.opening(own.bond, own.rule.occupant(), own.rule.self_energy);
-          const u32 from = own.bond.from;
-          const u32 to = own.bond.to;
-          const u32 species = (own.rule.occupant() - 1) << 2 * site_bits;
-          moves[lane] =
-              open.is_along ? species | to << site_bits | from : species | from << site_bits | to;
-          const Allowance allowance =
-              own.rule.has_counts()
-                  ? Allowance::of(own.rule.law(), box_.barrier(own.number, own.rule), own.energy)
-                  : own.allowance;
-          return (u32{open.is_open} & u32{allowance.admits(open.before, open.after)}) != 0;
+          ends[lane] = box_.ends_of(own.bond);
+          const auto [before, after] = box_.energies_of(own.bond, own.rule, ends[lane]);
+          const u32 is_open = ends[lane].are_open_to(own.rule.occupant());
+          if constexpr (HasCounts) {
+            return is_open != 0 &&
+                   activation_energy(own.rule.law(), box_.barrier(own.number, own.rule), before,
+                                     after) <= own.energy;
+          } else {
+            return (is_open & u32{own.allowance.admits(before, after)}) != 0;
+          }
         },
-        [&](u32 lane) FLUXWALK_INLINE_LAMBDA {
-          const u32 move = team.read(moves, lane);
-          box_.move(
-              move & site_mask, move >> site_bits & site_mask, (move >> 2 * site_bits) + 1, lane,
-              [&]() FLUXWALK_INLINE_LAMBDA {
-                hops[lane] = {openings[lane].mover, tries[lane].bond.kind, openings[lane].is_along};
-                return hops[lane].mover;
-              });
+        [&](u32 owner) FLUXWALK_INLINE_LAMBDA {
+          const auto ends_of = [&](u32 lane)
+                                   FLUXWALK_INLINE_LAMBDA { return tries[lane].bond.ends; };
+          const auto mover_of = [&](u32 lane) FLUXWALK_INLINE_LAMBDA {
+            const auto occupant = static_cast<i32>(tries[lane].rule.occupant());
+            return Team::choose(ends[lane].is_along(), occupant, -occupant);
+          };
+          box_.move_fields({team.ask(owner, ends_of), 0}, team.ask(owner, mover_of));
+          team.by(owner,
+                  [&]() FLUXWALK_INLINE_LAMBDA { box_.swap_ends(tries[owner].bond, ends[owner]); });
+          team.meet();
         });
-    tally_.count(passed, [&](u32 lane) FLUXWALK_INLINE_LAMBDA { return hops[lane]; });
+    tally_.count(passed, [&](u32 lane) FLUXWALK_INLINE_LAMBDA {
+      return Hop{ends[lane], tries[lane].bond.kind};
+    });
   }
 
   /// Adds the displacement that a stratum's tries would make on average, if the box stayed as it

@@ -89,8 +89,7 @@ Landscape::Landscape(const Lattice& lattice, const Supercell& box, double given_
     for (u32 kind = 0; kind < lattice.bonds.size(); ++kind) {
       const Lattice::Bond& bond = lattice.bonds[kind];
       const BoxBond& in_box = box.bonds[bonds.size()];
-      bonds.push_back({static_cast<u16>(in_box.from % site_count),
-                       static_cast<u16>(in_box.to % site_count), kind});
+      bonds.push_back({in_box.from() % site_count, in_box.to() % site_count, kind});
       const std::vector<FrozenDraw>& draws = crystal.hops[bond.hop].draws;
       barrier_starts.push_back(draws.empty() ? shared_starts[bond.hop]
                                              : static_cast<u32>(barriers.size()));

@@ -14,6 +14,12 @@ struct SampleName {
 
 class Landscape {
  public:
+  struct Bond {
+    u32 from;
+    u32 to;
+    u32 kind;  ///< the bond's number in the lattice
+  };
+
   /// Throws a `CrystalError` if an energy is not a number or is beyond `largest_energy`.
   Landscape(const Lattice& lattice, const Supercell& box, double kT, const SampleName& name);
 
@@ -24,9 +30,9 @@ class Landscape {
   double kT;
   u32 site_count;
   std::vector<double> site_energies;  ///< by site, and then by species
-  std::vector<BoxBond> bonds;         ///< `kind` is the bond's number in the lattice
-  std::vector<u32> barrier_starts;    ///< by bond
-  std::vector<double> barriers;       ///< from a bond's start, by its surroundings
+  std::vector<Bond> bonds;
+  std::vector<u32> barrier_starts;  ///< by bond
+  std::vector<double> barriers;     ///< from a bond's start, by its surroundings
 
  private:
   u32 species_;

@@ -24,6 +24,20 @@ std::array<i32, 2> pair_energy_range(const Lattice& lattice, const Lattice::Bond
   return range;
 }
 
+/// The lists that `BoxNeighbour` points into, by shell and then by the species that feels them.
+std::vector<i32> changes_of_field(const Lattice& lattice, double kT) {
+  const u32 species = lattice.crystal.species;
+  std::vector<i32> changes;
+  for (const PairEnergies& shell : lattice.shells) {
+    for (const BySpecies& energies : std::span(shell).first(species)) {
+      for (u32 one = species; one-- > 0;) changes.push_back(-fixed_energy(energies[one] / kT));
+      changes.push_back(0);
+      for (u32 one = 0; one < species; ++one) changes.push_back(fixed_energy(energies[one] / kT));
+    }
+  }
+  return changes;
+}
+
 std::vector<i32> fixed_energies(const std::vector<double>& energies) {
   std::vector<i32> all(energies.size());
   std::ranges::transform(energies, all.begin(), fixed_energy);
@@ -43,11 +57,7 @@ Sample::Sample(const Lattice& lattice, const Landscape& landscape, const IdealGa
   const u32 species = lattice.crystal.species;
   const std::vector<i32> site_energies = fixed_energies(landscape.site_energies);
   const std::vector<i32> barriers = fixed_energies(landscape.barriers);
-  std::vector<i32> pair_energies;
-  for (const PairEnergies& shell : lattice.shells) {
-    for (u32 entry = 0; entry < species * species; ++entry)
-      pair_energies.push_back(fixed_energy(shell[entry / species][entry % species] / landscape.kT));
-  }
+  const std::vector<i32> pair_energies = changes_of_field(lattice, landscape.kT);
   std::vector<std::array<std::array<i32, 2>, 2>> ranges;  // by the lattice's bond, and by end
   for (const Lattice::Bond& bond : lattice.bonds) {
     ranges.push_back({pair_energy_range(lattice, bond, false, landscape.kT),

@@ -137,20 +137,19 @@ Supercell::Supercell(const Lattice& lattice, const BoxLadder& ladder, u32 rung) 
         for (u32 felt_by = 0; felt_by < species; ++felt_by) {
           neighbours.push_back(BoxNeighbour::of(
               (felt_by + 1) * shape.site_count + numbering.site(place, other.image),
-              (other.shell * species + felt_by) * species));
+              (other.shell * species + felt_by) * (2 * species + 1) + species));
         }
       }
       // The first shell has no energy, so it pads the list.
       neighbours.resize(sites.size() * shape.neighbours_per_site,
-                        BoxNeighbour::of(shape.site_count, 0));
+                        BoxNeighbour::of(shape.site_count, species));
     }
     for (u32 kind = 0; kind < lattice.bonds.size(); ++kind) {
       const Lattice::Bond& bond = lattice.bonds[kind];
       const auto number = static_cast<u32>(bonds.size());
-      bonds.push_back({static_cast<u16>(numbering.site(place, {bond.from, {}})),
-                       static_cast<u16>(numbering.site(place, bond.to)),
-                       has_disorder ? number : kind});
-      for (const u32 end : {bonds.back().from, bonds.back().to}) {
+      bonds.push_back(BoxBond::of(numbering.site(place, {bond.from, {}}),
+                                  numbering.site(place, bond.to), has_disorder ? number : kind));
+      for (const u32 end : {bonds.back().from(), bonds.back().to()}) {
         affected_by[end].push_back(number);
         const CellShift home = numbering.place_of(end / numbering.sites_in_cell);
         for (const auto& other : lattice.sites[end % numbering.sites_in_cell].neighbours)
@@ -178,6 +177,7 @@ Supercell::Supercell(const Lattice& lattice, const BoxLadder& ladder, u32 rung) 
   }
 
   std::vector<u32> words;
+  shape.has_counts = lattice.has_counts();
   shape.bonds = append_words(words, bonds);
   shape.sites = append_words(words, sites);
   shape.neighbours = append_words(words, neighbours);

@@ -1,5 +1,8 @@
 """The examples of crystals, against the answers in their headers."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 from program import EXAMPLES, assert_conserved, sets
@@ -94,6 +97,20 @@ def test_crystal_hydrogen(fw):
         trapping = 1 + row["constants.traps"] * np.expm1(0.3 * coldness)
         assert_meets(row, 1e-6, 3, diffusivity=free / trapping)
         assert row["diffusivity_error"] <= 0.01 * row["diffusivity"]
+
+
+def test_plots_of_an_arrhenius_sweep_and_of_a_mixture(fw):
+    def labels(name, *words):
+        case = EXAMPLES / f"crystal-{name}.toml"
+        Path("table.csv").write_text(fw("flux", case, *words, "--csv").stdout)
+        fw("plot", "table.csv", "-o", "figure.svg")
+        return set(re.findall(">([a-z][^<>]*)<", Path("figure.svg").read_text()))
+
+    drawn = labels("hydrogen", "--concentration=0", "--sweep")
+    assert {"constants.inverse_temperature", "diffusivity"} <= drawn
+    assert not {"tracer_diffusivity", "haven_ratio"} & drawn
+    amounts = ("--concentration=A=0.1,0.2", "--concentration=B=0.1", "--set=sampling.tolerance=0.2")
+    assert {"concentration_A", "onsager_A_B"} <= labels("mixture", *amounts)
 
 
 def test_crystal_desorption(fw):

@@ -22,7 +22,7 @@ struct OneLane {
     for (u32 i = 0; i < 2 * count; ++i) work(i % 2 == 1, i / 2);
   }
   static void once(auto work) { work(); }
-  static void by(u32 /*lane*/, auto work) { work(); }
+  static BoxBond fetch(const BoxBond& bond) { return bond; }
   static i32 choose(bool condition, i32 a, i32 b) { return condition ? a : b; }
   static void add(i32* address, i32 value) { *address += value; }
   static void meet() {}
@@ -173,14 +173,15 @@ TEST(CrystalRates, FollowTheirLawsAndKeepDetailedBalance) {
       const auto is_open = [&](u32 from, u32 to) {
         return plain.occupants[from] == kind.species + 1 && plain.occupants[to] == 0;
       };
-      ASSERT_EQ(rate > 0, is_open(bond.from, bond.to));
-      ASSERT_EQ(rate < 0, is_open(bond.to, bond.from));
+      ASSERT_EQ(rate > 0, is_open(bond.from(), bond.to()));
+      ASSERT_EQ(rate < 0, is_open(bond.to(), bond.from()));
       if (rate == 0) continue;
       const auto [from, to] =
-          rate > 0 ? std::pair(bond.from, bond.to) : std::pair(bond.to, bond.from);
+          rate > 0 ? std::pair(bond.from(), bond.to()) : std::pair(bond.to(), bond.from());
       const HopKind& hop = random.crystal.hops[kind.hop];
       const auto [activation, change] = plain.hop(hop, from, to);
-      state.move(from, to, kind.species + 1, 0, [&] { return kind.species + 1; });
+      state.move_fields(bond, (rate > 0 ? 1 : -1) * static_cast<i32>(kind.species + 1));
+      state.swap_ends(bond, state.ends_of(bond));
       EXPECT_NEAR(std::log(std::abs(rate) / hop.prefactor), -activation / kT, 5e-4);
       EXPECT_NEAR(std::log(-rate / state.signed_rate(number, bond)), -change / kT, 5e-4);
       EXPECT_LE(std::log(std::abs(rate)), real_energy(sample.highest_log_rate) + 1e-5);
