@@ -103,12 +103,13 @@ double tries_in_slot(const Sample& sample, const Supercell& box, double slot_tim
 
 }  // namespace
 
-/// A stratum has up to one try for each bond, which is about how long the bias lasts.
 void plan_tries(BoxTask& task, const Sample& sample, const Supercell& box, double slot_time) {
+  // In a stratum. This is about how long the bias lasts, so more samples would add little.
+  constexpr double most_tries_per_bond = 2;
   const double tries = tries_in_slot(sample, box, slot_time);
   task.hops = true;
   task.search = HopSearch::tries;
-  task.strata = static_cast<u32>(tries / box.shape.bond_count) + 1;
+  task.strata = static_cast<u32>(tries / (most_tries_per_bond * box.shape.bond_count)) + 1;
   task.tries = static_cast<u32>(tries / task.strata) + 1;
   task.unit_rate = fixed_energy(
       elementary::log(1.0 * task.strata * task.tries / box.shape.bond_count / slot_time));

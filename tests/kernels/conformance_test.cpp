@@ -145,7 +145,7 @@ struct PinnedModel {
 const std::map<std::string, PinnedModel> models{
     {"colour", {colour, 405790858, 14246400}}, {"analog", {analog, 735790937, 329761}},
     {"porous", {porous, 502206689, 2400132}},  {"lattice_gas", {lattice_gas, 3311447351, 1294336}},
-    {"rule", {own_rule, 867003134, 180224}},   {"crystal", {own_crystal, 2142884568, 41020}}};
+    {"rule", {own_rule, 867003134, 180224}},   {"crystal", {own_crystal, 1463318686, 41139}}};
 
 class Conformance : public testing::TestWithParam<std::string> {
  protected:
