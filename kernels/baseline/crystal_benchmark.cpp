@@ -76,20 +76,20 @@ class PlainLoop {
 /// Of boxes as `flux` runs them, with all their tallies, but with one sweep of the bath to a spell.
 double hop_rate(Engine& engine, double seconds, const crystal::Medium& medium,
                 const crystal::Question& question) {
-  constexpr double slot_time = 0.092;  // `flux` finds this, and two blocks to a spell
+  constexpr double slot_time = 0.092;  // `flux` finds this, and two spells of two blocks
   const crystal::Supercell& box = medium.box(1);
   const crystal::Landscape landscape(medium.lattice, box, question.kT, {});
   const crystal::Sample sample(medium.lattice, landscape, {medium.lattice, landscape, {}}, 0);
   crystal::BoxTask task{0, sample.layout, {crystal::fixed_energy(3 * repulsion)}};
   task.settling_sweeps = 4;
-  task.blocks = 16;
+  task.blocks = 4;
   task.blocks_in_spell = 2;
   task.sweeps = 1;
   crystal::plan_tries(task, sample, box, slot_time);
   std::vector<crystal::BlockRecord> records;
   crystal::BoxBatch batch{box.shape, box.geometry, sample.words};
   while (batch.tasks.size() <
-         (engine.on_gpu() ? 8192 * engine.devices().size() : 4 * engine.pool().size()))
+         (engine.on_gpu() ? 32768 * engine.devices().size() : 16 * engine.pool().size()))
     batch.add(task);
   return rate_of(seconds, 1, [&](double batches) {
     double hops = 0;

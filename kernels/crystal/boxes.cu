@@ -52,15 +52,22 @@ struct WarpTeam {
   __device__ void everyone(Work work) const {
     work(lane);
   }
+  /// All the lanes take every turn of these loops. Lanes that leave one early may run on alone, and
+  /// are then slow to meet the others.
   template <class Work>
   __device__ void spread(u32 count, Work work) const {
 #pragma unroll 1
-    for (u32 i = lane; i < count; i += team_size) work(i, lane);
+    for (u32 first = 0; first < count; first += team_size) {
+      if (first + lane < count) work(first + lane, lane);
+    }
   }
   template <class Work>
   __device__ void spread_both(u32 count, Work work) const {
+    if (lane / 2 < count) work(lane % 2 != 0, lane / 2);
 #pragma unroll 1
-    for (u32 i = lane / 2; i < count; i += team_size / 2) work(lane % 2 != 0, i);
+    for (u32 first = team_size / 2; first < count; first += team_size / 2) {
+      if (first + lane / 2 < count) work(lane % 2 != 0, first + lane / 2);
+    }
   }
   template <class Work>
   __device__ void once(Work work) const {
@@ -114,6 +121,7 @@ struct Launch {
   const u32* samples;
   const BoxTask* tasks;
   u32 task_count;
+  u32* tasks_taken;
   BlockRecord* records;
   u32* scratch;
   u32 tally_words;
@@ -137,7 +145,7 @@ constexpr u32 resident_boxes =
     16;
 #endif
 
-/// Each block of threads runs one task after another, so that its scratch memory stays in the
+/// Each block of threads takes the next task when it is free, and its scratch memory stays in the
 /// cache.
 template <HopSearch Search, bool HasStateInSharedMemory>
 __global__ void __launch_bounds__(team_size, resident_boxes<Search>)
@@ -161,7 +169,10 @@ __global__ void __launch_bounds__(team_size, resident_boxes<Search>)
   const BoxMemory memory{HasStateInSharedMemory ? shared : after_tallies + tree_words,
                          reinterpret_cast<float*>(tree), reinterpret_cast<i32*>(own)};
   const BoxState<WarpTeam> box{team, shape, task, launch.geometry, sample, memory};
-  for (u32 number = blockIdx.x; number < launch.task_count; number += gridDim.x) {
+  for (;;) {
+    const u32 number =
+        __shfl_sync(WarpTeam::all, threadIdx.x == 0 ? atomicAdd(launch.tasks_taken, 1) : 0, 0);
+    if (number >= launch.task_count) return;
     __syncwarp();
     if (threadIdx.x == 0) {
       task = launch.tasks[number];
@@ -206,9 +217,21 @@ void launch_boxes(DeviceContext::Resources& device, Launch launch) {
                                        resident * attribute(cudaDevAttrMultiProcessorCount),
                                        most_scratch_words / launch.scratch_words});
   launch.scratch = device.scratch.reserve<u32>(blocks * launch.scratch_words);
+  check_cuda(cudaMemsetAsync(launch.tasks_taken, 0, sizeof(u32), device.stream.get()));
   kernel<<<blocks, team_size, shared_bytes, device.stream.get()>>>(launch, device.state());
   check_cuda(cudaGetLastError());
-  check_cuda(cudaStreamSynchronize(device.stream.get()));
+}
+
+/// Queues some tasks, and does not wait for them.
+void start_tasks(DeviceContext::Resources& device, Launch launch, std::span<BoxTask> tasks) {
+  const auto with_tree = std::ranges::stable_partition(
+      tasks, [](const BoxTask& task) { return task.search == HopSearch::tries; });
+  launch.tasks = device.upload(device.boxes, tasks.data(), tasks.size());
+  launch.task_count = static_cast<u32>(tasks.size() - with_tree.size());
+  launch_boxes<HopSearch::tries>(device, launch);
+  launch.tasks += launch.task_count;
+  launch.task_count = static_cast<u32>(with_tree.size());
+  launch_boxes<HopSearch::tree>(device, launch);
 }
 
 }  // namespace
@@ -218,31 +241,32 @@ void run_boxes_on_gpu(DeviceContext& context, const BoxBatch& batch, std::span<c
   DeviceContext::Resources& device = context.resources();
   const u32 first_record = tasks.front().first_record;
   const u32 record_count = tasks.back().first_record + tasks.back().blocks - first_record;
-  std::vector<BoxTask> sorted(tasks.begin(), tasks.end());
+  std::vector<BoxTask> own(tasks.begin(), tasks.end());
   u32 bond_kinds = 0;
-  for (BoxTask& task : sorted) {
+  for (BoxTask& task : own) {
     task.first_record -= first_record;
     bond_kinds = std::max(bond_kinds, task.layout.bond_kinds);
   }
-  const auto trying = static_cast<u32>(
-      std::stable_partition(sorted.begin(), sorted.end(),
-                            [](const BoxTask& task) { return task.search == HopSearch::tries; }) -
-      sorted.begin());
-
-  Launch launch{batch.shape,
-                GeometryTables::in(device.mirror(batch.geometry), batch.shape),
-                device.upload(device.parameters, batch.samples.data(), batch.samples.size()),
-                device.upload(device.boxes, sorted.data(), sorted.size()),
-                trying,
-                device.lane_tallies.reserve<BlockRecord>(record_count),
-                nullptr,
-                tally_words(batch.shape, bond_kinds)};
+  const Launch launch{
+      .shape = batch.shape,
+      .geometry = GeometryTables::in(device.mirror(batch.geometry), batch.shape),
+      .samples = device.upload(device.parameters, batch.samples.data(), batch.samples.size()),
+      .tasks_taken = device.box_tallies.reserve<u32>(1),
+      .records = device.lane_tallies.reserve<BlockRecord>(record_count),
+      .tally_words = tally_words(batch.shape, bond_kinds)};
   context.fill_with_zeros(launch.records, record_count * sizeof(BlockRecord));
-  launch_boxes<HopSearch::tries>(device, launch);
-  launch.tasks += trying;
-  launch.task_count = static_cast<u32>(sorted.size()) - trying;
-  launch_boxes<HopSearch::tree>(device, launch);
-  device.download(records + first_record, launch.records, record_count);
+
+  // The last quarter of a large batch runs while the records of the rest travel to the host.
+  constexpr std::size_t large_batch = 1 << 14;
+  const std::size_t early_tasks = own.size() < large_batch ? 0 : own.size() / 4 * 3;
+  const u32 early_records = own[early_tasks].first_record;
+  if (early_tasks > 0) start_tasks(device, launch, std::span(own).first(early_tasks));
+  check_cuda(cudaStreamSynchronize(device.stream.get()));
+  start_tasks(device, launch, std::span(own).subspan(early_tasks));
+  check_cuda(cudaMemcpy(records + first_record, launch.records, early_records * sizeof(BlockRecord),
+                        cudaMemcpyDeviceToHost));
+  device.download(records + first_record + early_records, launch.records + early_records,
+                  record_count - early_records);
 }
 
 }  // namespace fluxwalk::crystal
