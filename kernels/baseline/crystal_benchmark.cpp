@@ -92,12 +92,9 @@ double hop_rate(Engine& engine, double seconds, const crystal::Medium& medium,
          (engine.on_gpu() ? 32768 * engine.devices().size() : 16 * engine.pool().size()))
     batch.add(task);
   return rate_of(seconds, 1, [&](double batches) {
-    double hops = 0;
-    for (int done = 0; done < batches; ++done) {
-      run_boxes(engine, batch, records);
-      for (const crystal::BlockRecord& record : records) hops += record.hop_count;
-    }
-    return hops;
+    u64 hops = 0;
+    for (int done = 0; done < batches; ++done) hops += run_boxes(engine, batch, records);
+    return static_cast<double>(hops);
   });
 }
 

@@ -4,7 +4,7 @@
 
 namespace fluxwalk::crystal {
 
-void run_boxes(Engine& engine, const BoxBatch& batch, std::vector<BlockRecord>& records) {
+u64 run_boxes(Engine& engine, const BoxBatch& batch, std::vector<BlockRecord>& records) {
   records.resize(batch.record_count);
   if (engine.on_gpu()) {
 #ifdef FLUXWALK_CUDA
@@ -21,13 +21,15 @@ void run_boxes(Engine& engine, const BoxBatch& batch, std::vector<BlockRecord>& 
       });
     });
   }
-  u64 steps = 0;
+  u64 offers = 0;
   for (const BoxTask& task : batch.tasks)
-    steps += (task.settling_sweeps + u64{task.blocks} / task.blocks_in_spell * task.sweeps) *
-             batch.shape.site_count;
-  for (const BlockRecord& record : records) steps += record.hop_count;
-  engine.count_steps(steps);
+    offers += (task.settling_sweeps + u64{task.blocks} / task.blocks_in_spell * task.sweeps) *
+              batch.shape.site_count;
+  u64 hops = 0;
+  for (const BlockRecord& record : records) hops += record.hop_count;
+  engine.count_steps(offers + hops);
   engine.advance();
+  return hops;
 }
 
 std::vector<u32> quench_box(Engine& engine, const BoxBatch& batch) {

@@ -256,9 +256,9 @@ void run_boxes_on_gpu(DeviceContext& context, const BoxBatch& batch, std::span<c
       .tally_words = tally_words(batch.shape, bond_kinds)};
   context.fill_with_zeros(launch.records, record_count * sizeof(BlockRecord));
 
-  // The last quarter of a large batch runs while the records of the rest travel to the host.
+  // The last sixth of a large batch runs while the records of the rest travel to the host.
   constexpr std::size_t large_batch = 1 << 14;
-  const std::size_t early_tasks = own.size() < large_batch ? 0 : own.size() / 4 * 3;
+  const std::size_t early_tasks = own.size() < large_batch ? 0 : own.size() / 6 * 5;
   const u32 early_records = own[early_tasks].first_record;
   if (early_tasks > 0) start_tasks(device, launch, std::span(own).first(early_tasks));
   check_cuda(cudaStreamSynchronize(device.stream.get()));

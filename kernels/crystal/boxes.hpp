@@ -29,9 +29,9 @@ struct BoxBatch {
   }
 };
 
-/// Gives the records of all the blocks, in memory that may be used again. The engine counts the
-/// hops and the bath's offers as steps, and moves on to a new round.
-void run_boxes(Engine& engine, const BoxBatch& batch, std::vector<BlockRecord>& records);
+/// Gives the records of all the blocks, in memory that may be used again, and returns the number of
+/// hops. The engine counts those and the bath's offers as steps, and moves on to a new round.
+u64 run_boxes(Engine& engine, const BoxBatch& batch, std::vector<BlockRecord>& records);
 
 /// The occupant of each site after the first task's box has settled, and then been cooled to
 /// nothing. It runs on the host, whatever the back end.
