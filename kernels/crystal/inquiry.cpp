@@ -305,7 +305,7 @@ void Inquiry::review_errors(const std::array<Readings, 2>& readings, Generator g
       answer.caveat = fmt::format(
           "even boxes of {} sites differ from the next smaller by too much, so the errors are only "
           "a guide. Correlations may reach across them, as near an ordering point, or an ordered "
-          "pattern may not fit; see walkers.box, or loosen sampling.tolerance",
+          "pattern may not fit; see walkers.supercell, or loosen sampling.tolerance",
           larger.box.shape.site_count);
       return;
     }

@@ -68,7 +68,7 @@ BoxLadder::BoxLadder(const Lattice& lattice) : smallest(lattice.crystal.smallest
   const auto is_wide_enough = [&] { return narrowest() > lattice.reach * (1 + 1e-6); };
   const bool is_given = smallest != CellShift{};
   if (is_given && !is_wide_enough()) {
-    throw CrystalError("", 0, "box",
+    throw CrystalError("", 0, "supercell",
                        fmt::format("is only {:.4g} wide, and must be wider than {:.4g}, which is "
                                    "how far a hop and what affects it reach",
                                    narrowest(), lattice.reach));
@@ -98,7 +98,7 @@ BoxLadder::BoxLadder(const Lattice& lattice) : smallest(lattice.crystal.smallest
     ++rungs;
   if (rungs >= 2) return;
   throw CrystalError(
-      "", 0, is_given ? "box" : "",
+      "", 0, is_given ? "supercell" : "",
       fmt::format("the smallest box has {} cells, and one with edges twice as long would have more "
                   "than the {:.0f} sites that a box of this crystal may have{}",
                   fmt::join(std::span(smallest).first(cell.dimensions), " x "), most_sites,

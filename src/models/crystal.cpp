@@ -35,7 +35,7 @@ constexpr std::array crystal_keys{
   Key{"walkers.hop.prefactor", "number", "1", limits::level, "The rate is this times exp(-E/kT)."},
   Key{"walkers.hop.barrier", "formula", "0", limits::any, "It may use `near(SPECIES, r)`. `normal()` and `uniform()` are drawn once a bond."},
   Key{"walkers.hop.law", "midpoint|metropolis|saddle", "\"midpoint\"", limits::any, "How E follows from the barrier and the energies."},
-  Key{"walkers.box", "counts", "", {1, 128}, "The cells along each edge of the smallest box, which larger ones double. An ordered pattern must fit it."},
+  Key{"walkers.supercell", "counts", "", {1, 128}, "The cells along each edge of the smallest box, which larger ones double. An ordered pattern must fit it."},
   Key{"walkers.longest_window", "number", "4096", {crystal::slots_in_window, 1e6}, "In hops of each particle. Particles that do not diffuse by then have no macroscopic law."},
   Key{"walkers.flicker_cap", "number", "32", {8, 1e30}, "A flicker is slowed to this many times the hops that cross the crystal, and by less in larger boxes."},
 };

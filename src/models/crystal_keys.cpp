@@ -396,13 +396,13 @@ class CrystalReader {
   }
 
   void read_options() {
-    const std::vector<double> cells = section_.numbers("box");
+    const std::vector<double> cells = section_.numbers("supercell");
     if (cells.size() == crystal_.cell.dimensions) {
       crystal_.smallest_box = {1, 1, 1};
       std::ranges::transform(cells, crystal_.smallest_box.begin(),
                              [](double count) { return static_cast<i32>(count); });
     } else if (has_cell_ && !cells.empty()) {
-      section_.complain("box", "needs a number of cells for each edge");
+      section_.complain("supercell", "needs a number of cells for each edge");
     }
     setup_.options.longest_window = section_.number("longest_window");
     setup_.options.flicker_cap = section_.number("flicker_cap");

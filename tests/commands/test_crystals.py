@@ -36,7 +36,7 @@ hop = [
   { between = ["A", "A"], within = 1.1, barrier = 2 },
   { between = ["A", "A"], within = 1.6, beyond = 1.1, barrier = 3, prefactor = 4 },
 ]
-box = [4, 3]
+supercell = [4, 3]
 """
 
 

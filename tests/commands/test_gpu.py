@@ -190,7 +190,7 @@ CRYSTALS = {
         ["0.3"],
         ["walkers.pair=[{within=1.5,energy=0.1}]", "walkers.hop.0.barrier=uniform()+near(1.2)/9"],
     ),
-    "large": ("cubic", ["0.5"], ["walkers.box=[16,16,16]", "walkers.pair.0.energy=0.1"]),
+    "large": ("cubic", ["0.5"], ["walkers.supercell=[16,16,16]", "walkers.pair.0.energy=0.1"]),
 }
 
 

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "src/input/resolved.hpp"
+#include "src/models/table.hpp"
 
 namespace fluxwalk {
 namespace {
@@ -48,6 +49,13 @@ TEST(Resolved, ChangesAreNamedAndNewDefaultsAreNot) {
 TEST(Resolved, TheLastDigitsOfAFormulasValueAreNoChange) {
   EXPECT_EQ(describe_changes("k = 0.881373587019543", "k = 0.8813735870195429"), "");
   EXPECT_NE(describe_changes("k = 0.881373587019543", "k = 0.881373587019"), "");
+}
+
+/// A key has one type and one range, so a second meaning would be read by the rules of the first.
+TEST(Reference, ModelsThatShareAKeyDeclareItAlike) {
+  for (const ModelKind* model : all_models()) {
+    for (const Key& key : model->keys) EXPECT_EQ(key.help, key_named(key.name).help) << key.name;
+  }
 }
 
 TEST(Reference, HasEveryKeyAsTheParserDeclaresIt) {
