@@ -108,15 +108,18 @@ double CoefficientTable::position_of(double occupancy) const {
   return positions.most;
 }
 
+CoefficientTable::Node CoefficientTable::node_at(double occupancy, Measurement measured) const {
+  const double position = position_of(occupancy);
+  return {occupancy, position, std::move(measured), scale_.sketch(position)};
+}
+
 std::vector<CoefficientTable::Node> CoefficientTable::measure(
     const std::vector<double>& occupancies) const {
   std::vector<BoxState> states(occupancies.size(), boxes_);
   for (std::size_t i = 0; i < states.size(); ++i) states[i].occupancy = occupancies[i];
   std::vector<Node> nodes;
-  for (Measurement& measured : sampler_.measure(engine_, sampling_, states)) {
-    const double occupancy = occupancies[nodes.size()];
-    nodes.push_back({occupancy, position_of(occupancy), std::move(measured)});
-  }
+  for (Measurement& measured : sampler_.measure(engine_, sampling_, states))
+    nodes.push_back(node_at(occupancies[nodes.size()], std::move(measured)));
   return nodes;
 }
 
@@ -181,6 +184,8 @@ Coefficients CoefficientTable::read(std::size_t solution, std::size_t interval, 
   std::vector<double> positions;
   for (const Node& node : nodes_) positions.push_back(node.position);
   const std::vector<double> weights = lagrange_weights(positions, interval, position, points);
+  const bool is_second = points == quintic;
+  const Coefficients sketched = is_second ? scale_.sketch(position) : Coefficients{};
   Coefficients values;
   for (const auto coefficient : coefficients_) {
     // The bias is that of the hops' memory, which no equilibrium has.
@@ -194,6 +199,8 @@ Coefficients CoefficientTable::read(std::size_t solution, std::size_t interval, 
       const double floor = least_share_of_pooled * std::abs(measured.value.*coefficient);
       logarithm += weights[i] * (std::log(std::max({value, floor, smallest_coefficient})) +
                                  (has_bias ? measured.bias : 0));
+      if (is_second)
+        logarithm += weights[i] * (sketched.*coefficient - nodes_[i].sketched.*coefficient);
     }
     values.*coefficient = std::exp(logarithm);
   }
@@ -313,7 +320,7 @@ void CoefficientTable::restore(std::span<const double> saved) {
   const std::size_t stride = 2 + stored.size() * (std::size_t{sampling_.replicas} + 1);
   nodes_.clear();
   for (std::size_t first = 0; first + stride <= saved.size(); first += stride) {
-    Node& node = nodes_.emplace_back(Node{saved[first], position_of(saved[first]), {}});
+    Node& node = nodes_.emplace_back(node_at(saved[first], {}));
     node.measured.bias = std::max(0.0, -saved[first + 1]);
     for (std::size_t i = first + 2; i < first + stride;) {
       Coefficients& one =

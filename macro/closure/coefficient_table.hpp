@@ -4,8 +4,9 @@
 // Nodes lie on a scale that the model gives, on which no feature is narrow. Between them the
 // logarithm of each coefficient is a cubic in that scale. A quintic gives a second reading, and the
 // difference between the two is the interpolation's error. An interval that a run visits is halved
-// until that is below its nodes' own errors. Kernels get both readings as many short straight
-// pieces.
+// until that is below its nodes' own errors. Few nodes can hide a bend from both readings, so the
+// second also has what it would miss of the model's sketch. Kernels get both readings as many short
+// straight pieces.
 
 #include <vector>
 
@@ -36,6 +37,7 @@ class CoefficientTable {
     double occupancy;
     double position;  ///< on the scale
     Measurement measured;
+    Coefficients sketched{};
     bool is_settled = false;  ///< With the present nodes, the interval above needs no halving.
   };
 
@@ -76,6 +78,7 @@ class CoefficientTable {
       &Coefficients::activity_coefficient, &Coefficients::y_over_x, &Coefficients::z_over_x};
 
   [[nodiscard]] double position_of(double occupancy) const;
+  [[nodiscard]] Node node_at(double occupancy, Measurement measured) const;
   [[nodiscard]] std::vector<double> missing_first_nodes(const Range& range) const;
   [[nodiscard]] bool needs_halving(std::size_t interval) const;
 

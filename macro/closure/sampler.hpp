@@ -32,6 +32,10 @@ struct TableScale {
   bool is_costly = false;  ///< Only the nodes that a run needs are then measured.
   double dilute = 1e-9;    ///< Occupancies below this are the dilute limit.
   u32 axes = 1;            ///< Above 1, so many axes have coefficients of their own.
+
+  /// The logarithms of a cheap curve that bends where the coefficients do, by position. It serves
+  /// only to tell how well the nodes resolve them.
+  std::function<Coefficients(double)> sketch = [](double /*position*/) { return Coefficients{}; };
 };
 
 /// A scale for a lattice. Between these chemical potentials, in kT, it is nearly the potential

@@ -45,6 +45,18 @@ class CoarseIsotherm {
     }
   }
 
+  /// The logarithms of the coefficients if all hops crossed one saddle and had no memory. The
+  /// mobility is then proportional to e^potential holes^2.
+  [[nodiscard]] Coefficients sketch(double potential) const {
+    constexpr double smallest = 1e-300;
+    const auto logarithm = [=](double value) { return elementary::log(std::max(value, smallest)); };
+    const ValueAndSlope particles = share(potential);
+    const ValueAndSlope holes = share(potential, -1);
+    const double slope = (particles.value < holes.value ? particles : holes).slope;
+    const double excess = potential + logarithm(holes.value) - logarithm(particles.value);
+    return {potential + 2 * logarithm(holes.value) - logarithm(slope), excess, excess};
+  }
+
  private:
   std::map<double, double> weights_;  ///< by energy
 };
@@ -73,6 +85,11 @@ class CrystalSampler : public Sampler {
                      2 * static_cast<std::size_t>(
                              std::clamp(std::ceil(potentials.width() / interval / 2), 4.0, 16.0)),
                      true};
+    scale.sketch = [=](double position) {
+      constexpr double margin = 1e-12;  // The potential is infinite at the ends.
+      return isotherm.sketch(
+          potential_on_scale(potentials, std::clamp(position, margin, 1 - margin)));
+    };
     scale.dilute =
         std::min(scale.dilute, share_that_is_dilute * isotherm.share(potentials.least).value);
     for (u32 axis = 1; axis < setup_.grid_axes; ++axis) {

@@ -114,7 +114,7 @@ def test_plots_of_an_arrhenius_sweep_and_of_a_mixture(fw):
 
 
 def test_crystal_desorption(fw):
-    """Against mean-field theory, which the hops' memory lowers by a few percent at the most."""
+    """Against mean-field theory, which the hops' memory lowers by a percent or two."""
     result = fw.example("crystal-desorption", "sampling.tolerance=0.05", "time.frames=20")
     assert_conserved(result)
     assert result["amount"][-1] < 1e-3 * result["amount"][0]
@@ -145,9 +145,11 @@ def test_crystal_desorption(fw):
         atol=1e-9,
     )
     assert len(times) > 5
-    # The amount falls by up to 0.09 in an e-fold of its age, so 4% of the mobility leaves 0.0036 more.
     lag = result["amount"][: len(times)] - exact.y.mean(0)
-    assert lag.min() > -0.0005 and lag.max() < 0.0036
+    errors = np.hypot(result["amount_error"], result["amount_grid_error"])[: len(times)]
+    assert errors.max() < 0.0005
+    # The same solution with 2% less mobility keeps up to 0.00055 more.
+    assert np.all((-2 * errors - 1e-5 < lag) & (lag < 0.00055 + 2 * errors))
 
 
 def test_crystal_electrode(fw):
