@@ -28,6 +28,8 @@ constexpr double negligible_nearness = 0.05;
 constexpr u32 first_settling_sweeps = 32;
 constexpr u32 most_settling_sweeps = 8192;
 constexpr u32 settling_growth = 4;
+/// So many hot sweeps destroy most of a pattern, and leave enough to tell where it lay.
+constexpr u32 melting_sweeps = 2;
 /// A box settles for this many correlation times of its number of particles.
 constexpr double correlation_times_to_settle = 8;
 /// Without pair energies one sweep is a fresh sample of one species, and these are of several.
@@ -204,17 +206,25 @@ std::shared_ptr<Ensemble::Specimen> Ensemble::make_specimen(const SampleName& na
   return made;
 }
 
-/// The bath starts at twice the temperature at which mean-field theory would order the gas.
-void Ensemble::cool(BoxTask& task, u32 sweeps) const {
-  constexpr double share_spent_cooling = 0.5;
-  const double heat = std::max(1.0, brief.medium.lattice.strongest([](double energy) {
-    return std::abs(energy);
-  }) / (2 * brief.question.kT));
+/// It is twice the temperature at which mean-field theory would order the gas, over kT.
+double Ensemble::first_heat() const {
+  const double strength =
+      brief.medium.lattice.strongest([](double energy) { return std::abs(energy); });
+  return std::max(1.0, strength / (2 * brief.question.kT));
+}
+
+void Ensemble::cool(BoxTask& task, u32 sweeps, u32 cooling_sweeps) const {
   task.potentials = fixed_potentials(potentials);
   task.settling_sweeps = sweeps;
-  task.heat = static_cast<float>(heat);
-  if (heat > 1)
-    task.cooling = static_cast<float>(elementary::pow(heat, -1 / (share_spent_cooling * sweeps)));
+  task.heat = static_cast<float>(first_heat());
+  task.cooling = static_cast<float>(elementary::pow(first_heat(), -1.0 / cooling_sweeps));
+}
+
+/// A large box that is cooled from a gas traps walls between domains, which no equilibrium has. The
+/// first two sizes have tested the pattern against such a start. With disorder, domains may be
+/// real.
+bool Ensemble::melts_pattern() const {
+  return rung >= 2 && first_heat() > 1 && !brief.medium.lattice.has_disorder();
 }
 
 /// The pattern is the ground state of the smallest box, as far as slow cooling finds it.
@@ -228,7 +238,8 @@ void Ensemble::prepare(Engine& engine) {
   const Sample sample(lattice, landscape, ideal_gas_of(brief, landscape, ideal, infinity), 0);
   BoxBatch batch{smallest.shape, smallest.geometry, sample.words};
   BoxTask task{0, sample.layout, {}};
-  cool(task, std::min(times_slower * settling_sweeps_, most_settling_sweeps));
+  const u32 sweeps = std::min(times_slower * settling_sweeps_, most_settling_sweeps);
+  cool(task, sweeps, sweeps / 2);
   batch.add(task);
   pattern = quench_box(engine, batch);
 }
@@ -283,7 +294,8 @@ BoxTask Ensemble::task(const Sample& sample) const {
   constexpr double most_tries_per_hop = 100;
 
   BoxTask made{0, sample.layout, {}};
-  cool(made, settling_sweeps_);
+  cool(made, settling_sweeps_,
+       melts_pattern() ? melting_sweeps : std::max(settling_sweeps_ / 2, 1U));
   made.blocks = blocks_per_box();
   made.blocks_in_spell = blocks_in_spell_;
   made.sweeps = sweeps_per_spell();

@@ -53,6 +53,9 @@ class Ensemble {
   /// the `pattern`, if there is one.
   [[nodiscard]] BoxTask task(const Sample& sample) const;
 
+  /// Whether the twin that is cooled starts from the pattern too.
+  [[nodiscard]] bool melts_pattern() const;
+
   /// Roughly.
   [[nodiscard]] double steps_per_twins() const;
   [[nodiscard]] u32 blocks_per_box() const;
@@ -103,7 +106,8 @@ class Ensemble {
   }
   [[nodiscard]] double wanted_hops_per_slot() const;
   [[nodiscard]] double hops_in_spell() const;
-  void cool(BoxTask& task, u32 sweeps) const;
+  [[nodiscard]] double first_heat() const;
+  void cool(BoxTask& task, u32 sweeps, u32 cooling_sweeps) const;
 
   void review_search(const Sums& sums);
   void review_timing(const Sums& sums);

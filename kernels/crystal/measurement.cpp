@@ -71,6 +71,7 @@ void run_twins(Engine& engine, std::vector<Twins>& all, std::vector<BlockRecord>
     ordered.pattern = pattern;
     ordered.heat = 1;
     batch.add(ordered);
+    if (ensemble.melts_pattern()) task.pattern = pattern;
     batch.add(task);
   }
   group_starts.push_back(all.size());

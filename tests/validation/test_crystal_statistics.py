@@ -91,16 +91,18 @@ def same_crystal(law, spread, pair, near):
         (("midpoint", 1.5, 0.4, 0.15, 1), 120, 300),
         (("metropolis", 0, -0.5, 0.3, -1.6), 160, 300),
         (("metropolis", 3, 0, 0, 1), 400, 200),
-        (("metropolis", 0, 1.5, 0, 4.5), 1200, 40),
+        (("saddle", 0, 1.5, 0, 4.5), 1.2, 60),
+        (("metropolis", 0, 1.5, 0, 4.5), 1200, 60),
     ],
-    ids=["all at once", "attraction", "strong disorder", "ordered"],
+    ids=["all at once", "attraction", "strong disorder", "ordered", "ordered, in larger boxes"],
 )
 def test_equilibrium_as_when_every_particle_is_simulated(fw, physics, window, windows):
     copies = 64
     means = plain("box", 8, physics, copies, window, windows).mean(1)
     share, mobility, tracer = means.mean(0)
     errors = means.std(0, ddof=1) / np.sqrt(copies)
-    row = flux(fw, CUBIC, share, *same_crystal(*physics[:-1]))
+    tolerance = max(0.01, errors[1] / mobility)
+    row = flux(fw, CUBIC, share, *same_crystal(*physics[:-1]), f"sampling.tolerance={tolerance}")
     shift = errors[0] / share * row["thermodynamic_factor"]
     assert abs(row["chemical_potential"] - physics[-1]) < 3 * np.hypot(
         shift, row["chemical_potential_error"]
