@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
 from fluxwalk_plot.canvas import LOG_SPAN, make_logarithmic, panels
 from fluxwalk_plot.data import InputError
@@ -50,9 +51,9 @@ def open_flux(path: Path) -> xr.Dataset:
 
 
 def tells(table: xr.Dataset, name: str) -> bool:
-    """Whether a column is more than zeros, ones, or the diffusivity again, as a lone particle's are."""
+    """Most of a lone particle's columns are only zeros, ones, or the diffusivity again."""
     values = np.nan_to_num(table[name].values)
-    dull = [0, 1, table["diffusivity"].values] if "diffusivity" in table else [0]
+    dull: list[ArrayLike] = [0, 1, table["diffusivity"].values] if "diffusivity" in table else [0]
     return name == "diffusivity" or not any(np.allclose(values, one, 1e-9, 0) for one in dull)
 
 

@@ -45,7 +45,6 @@ TEST_P(EitherSearch, MeetsTheExactChain) {
   EXPECT_EQ(answer.value.tracer_diffusivity[0], 0) << "particles in single file cannot pass";
 }
 
-/// Their memory takes a sixth off the mobility here.
 TEST_P(EitherSearch, MeetsTheSquareLatticeGas) {
   SKIP_UNDER_SANITIZERS();
   const Answer answer =

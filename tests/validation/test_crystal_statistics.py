@@ -168,7 +168,6 @@ def test_scatter_over_seeds_matches_the_error_bars(fw, example, concentrations, 
     for name in names:
         values, errors = (np.array([row[name + end] for row in rows]) for end in ("", "_error"))
         scatter = np.sqrt(np.mean(((values - values.mean()) / errors) ** 2))
-        print(
-            f"{name}: {values.mean():.5g} ± {values.std() / np.sqrt(seeds):.2g}, scatter {scatter:.2f} bars of {errors.mean():.2g}"
-        )
+        print(f"{name}: {values.mean():.5g} ± {values.std() / np.sqrt(seeds):.2g}", end=", ")
+        print(f"scatter {scatter:.2f} bars of {errors.mean():.2g}")
         assert 0.7 < scatter < 1.3
