@@ -43,9 +43,11 @@ fluxwalk_sources(fluxwalk_kernels GROUP rule
   rule/slow_inputs.cpp)
 fluxwalk_sources(fluxwalk_kernels GROUP crystal
   baseline/crystal_benchmark.cpp
+  crystal/bottlenecks.cpp
   crystal/boxes.cpp
   crystal/energy_distribution.cpp
   crystal/ensemble.cpp
+  crystal/ensemble_review.cpp
   crystal/filling.cpp
   crystal/ideal_gas.cpp
   crystal/ideal_isotherm.cpp

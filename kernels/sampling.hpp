@@ -46,6 +46,7 @@ struct Measurement {
   bool converged = false;
   std::vector<Coefficients> replicas{};
   double bias = 0;  ///< a bound on the relative error that all replicas share; `error` includes it
+  std::string why_no_law{};  ///< If it is not empty, there are no values, and this is the message.
 
   /// A run takes its errors from the replicas' spread. Those of a capped measurement may all be
   /// alike, as when no walker has finished. This then moves them apart until they show its error.

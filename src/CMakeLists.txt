@@ -81,8 +81,9 @@ else()
   find_path(GEMMI_INCLUDE_DIR gemmi/cif.hpp REQUIRED)
   target_include_directories(fluxwalk_library SYSTEM PRIVATE ${GEMMI_INCLUDE_DIR})
 endif()
-target_sources(fluxwalk_library PRIVATE input/structure_file.cpp)
+target_sources(fluxwalk_library PRIVATE input/cif_blocks.cpp input/structure_file.cpp)
 set_source_files_properties(input/structure_file.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(input/cif_blocks.cpp PROPERTIES COMPILE_OPTIONS "-O0;-std=c++17")
 target_compile_definitions(fluxwalk_library PUBLIC FLUXWALK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(fluxwalk_library
   PUBLIC fluxwalk_macro

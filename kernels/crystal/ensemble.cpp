@@ -1,7 +1,5 @@
 #include "kernels/crystal/ensemble.hpp"
 
-#include <fmt/format.h>
-
 #include "kernels/engine/engine.hpp"
 
 namespace fluxwalk::crystal {
@@ -10,7 +8,6 @@ namespace {
 constexpr std::size_t fewest_groups = 32;
 constexpr std::size_t twins_for_search = 16;
 constexpr std::size_t twins_for_timing = 4;
-constexpr int most_passes = 100;
 
 /// A box has on average at least this many of each species, and of holes.
 /// A mixture's scarce species has more, since no limit of its tracer is known.
@@ -20,18 +17,12 @@ constexpr double fewest_particles_in_mixture = 2;
 constexpr double most_bound_share = 0.1;
 /// It has more if fewer than this share of them would otherwise be free to move.
 constexpr double share_of_carriers_at_a_knee = 0.05;
-/// Below this variance of its number of particles, too few blocks have anything that can move.
-constexpr double fewest_carriers = 1e-3;
 /// No boxes run if their departure from the ideal gas counts less than this many tolerances.
 constexpr double negligible_nearness = 0.05;
 
 constexpr u32 first_settling_sweeps = 32;
-constexpr u32 most_settling_sweeps = 8192;
-constexpr u32 settling_growth = 4;
 /// So many hot sweeps destroy most of a pattern, and leave enough to tell where it lay.
 constexpr u32 melting_sweeps = 2;
-/// A box settles for this many correlation times of its number of particles.
-constexpr double correlation_times_to_settle = 8;
 /// Without pair energies one sweep is a fresh sample of one species, and these are of several.
 constexpr u32 sweeps_to_mix_species = 8;
 
@@ -44,6 +35,8 @@ constexpr double most_blocks_in_spell = 4;
 
 /// A flicker is slowed if that saves this factor of the hops.
 constexpr double least_saving = 2;
+/// One that cannot be slowed is followed up to this many times the cap.
+constexpr double most_flicker_over_cap = 100;
 
 /// The corrector's sum is within this many tolerances of its least.
 constexpr double accuracy_with_disorder = 0.02;
@@ -83,13 +76,21 @@ BySpecies mean_field_potentials(const Brief& brief, const Filling& filling, BySp
   return potentials;
 }
 
-IdealGas ideal_gas_of(const Brief& brief, const Landscape& landscape,
-                      const IdealIsotherm::State& state, double flicker_cap) {
-  IdealGasOptions options{state.equilibrium.potentials, brief.question.filling.is_nearly_full(),
-                          brief.question.axis, flicker_cap};
+IdealGasOptions options_for(const Brief& brief, const IdealIsotherm::State& state,
+                            double flicker_cap) {
+  const Question& question = brief.question;
+  IdealGasOptions options{state.equilibrium.potentials, question.filling.is_nearly_full(),
+                          question.axis, flicker_cap};
   if (brief.medium.lattice.has_disorder())
     options.accuracy = accuracy_with_disorder * brief.sampling.tolerance;
-  return {brief.medium.lattice, landscape, options};
+  options.wanted_axes =
+      question.grid_axes > 0 ? (1U << question.grid_axes) - 1 : 1U << question.axis;
+  return options;
+}
+
+IdealGas ideal_gas_of(const Brief& brief, const Landscape& landscape,
+                      const IdealIsotherm::State& state, double flicker_cap) {
+  return {brief.medium.lattice, landscape, options_for(brief, state, flicker_cap)};
 }
 
 ChannelsOf<i32> fixed_potentials(const BySpecies& potentials) {
@@ -127,8 +128,18 @@ Brief::Brief(const Medium& given_medium, const Options& given_options,
       isotherm(given_isotherm),
       ideal(isotherm.solve(question.filling)) {
   const Landscape landscape(medium.lattice, medium.box(1), question.kT, {generator});
-  is_slowed = ideal_gas_of(*this, landscape, ideal, infinity).hop_rate >
+  const IdealGas gas = ideal_gas_of(*this, landscape, ideal, infinity);
+  is_slowed = gas.hop_rate >
               least_saving * ideal_gas_of(*this, landscape, ideal, options.flicker_cap).hop_rate;
+  constexpr double most_help = 600;  // in kT, so that the factor stays a number
+  double help = 0;
+  for (std::size_t bond = 0; bond < landscape.bonds.size(); ++bond) {
+    help = std::max(
+        help,
+        -barrier_changes(medium.lattice, landscape, bond, question.filling.is_nearly_full()).least);
+  }
+  help_of_neighbours = elementary::exp(std::min(help, most_help));
+  bottlenecks = {medium, question.kT, options_for(*this, ideal, infinity), gas.mobility, generator};
 }
 
 std::size_t Brief::groups() const {
@@ -150,7 +161,7 @@ Ensemble::Ensemble(const Brief& given_brief, u32 given_rung, Generator generator
     nearness = std::min(question.filling.shares[0] / filling.shares[0],
                         question.filling.holes / filling.holes);
     // Only a box can give the tracer correlation of a lone hole.
-    has_boxes = nearness >= negligible_nearness * brief.sampling.tolerance ||
+    has_boxes = most_departure() >= negligible_nearness * brief.sampling.tolerance ||
                 (filling.is_nearly_full() && question.grid_axes == 0);
   } else if (question.filling.holes == Filling::trace) {
     nearness = 0;
@@ -166,7 +177,15 @@ Ensemble::Ensemble(const Brief& given_brief, u32 given_rung, Generator generator
         : lattice.has_counts() ? Phase::timing
                                : Phase::measuring);
   if (has_boxes && !interacts()) check_carriers();
-  if (has_boxes && !(slot_time_ > 0 && slot_time_ < infinity))
+  if (has_boxes && rung > 0 &&
+      first_specimen_->hop_rate >
+          most_flicker_over_cap * flicker_cap() * first_specimen_->useful_hop_rate) {
+    why_no_law =
+        "particles hop back and forth far too fast to be followed, and that cannot be slowed, "
+        "since their neighbours change its rate so much; raise its barrier, or raise "
+        "walkers.flicker_cap to follow it all the same";
+  }
+  if (!(slot_time_ > 0 && slot_time_ < infinity))
     why_no_law = "its rates are beyond the range of numbers; see walkers.kT and the barriers";
 }
 
@@ -189,10 +208,7 @@ std::shared_ptr<Ensemble::Specimen> Ensemble::specimen(const SampleName& name) c
 std::shared_ptr<Ensemble::Specimen> Ensemble::make_specimen(const SampleName& name) const {
   const Medium& medium = brief.medium;
   const Landscape landscape(medium.lattice, box, brief.question.kT, name);
-  // The cap rises with the box, so that one extrapolation removes the biases of both.
-  const double cap = brief.is_slowed && has_boxes
-                         ? brief.options.flicker_cap * std::pow(medium.rung_ratio(), rung - 1.0)
-                         : infinity;
+  const double cap = brief.is_slowed && has_boxes ? flicker_cap() : infinity;
   const IdealGas gas = ideal_gas_of(brief, landscape, has_boxes ? ideal : brief.ideal, cap);
   const IdealValues values{gas.mobility, gas.uncorrelated};
   auto made = std::make_shared<Specimen>(
@@ -204,6 +220,11 @@ std::shared_ptr<Ensemble::Specimen> Ensemble::make_specimen(const SampleName& na
     made->at_target = {at_target.mobility, at_target.uncorrelated};
   }
   return made;
+}
+
+/// It rises with the box, so that one extrapolation removes the biases of both.
+double Ensemble::flicker_cap() const {
+  return brief.options.flicker_cap * std::pow(brief.medium.rung_ratio(), rung - 1.0);
 }
 
 /// It is twice the temperature at which mean-field theory would order the gas, over kT.
@@ -333,162 +354,6 @@ Sums Ensemble::total() const {
   Sums sums;
   for (const Sums& group : groups) add_scaled(sums, 1, group);
   return sums;
-}
-
-BySpecies Ensemble::potential_shift(const Sums& sums) const {
-  BySpecies deficit{};
-  for (u32 one = 0; one < filling.species; ++one)
-    deficit[one] = sums.twins * box.shape.site_count * filling.shares[one] - sums.particles[one];
-  return solve_linear(sums.covariances, deficit, filling.species);
-}
-
-void Ensemble::review() {
-  if (!has_boxes) return;
-  const Sums sums = total();
-  switch (phase_) {
-    case Phase::searching:
-      return review_search(sums);
-    case Phase::timing:
-      return review_timing(sums);
-    case Phase::measuring:
-      return review_measurement(sums);
-  }
-}
-
-void Ensemble::review_search(const Sums& sums) {
-  constexpr double close_enough = 0.4;  // standard deviations of a box's number of particles
-  constexpr double longest_last_step = 0.25;
-  constexpr double shortest_step = 1e-3;
-  // What no sweep has seen is taken as seen in half of one.
-  const double unseen = 0.5 / (2 * sums.twins * sweeps_per_box());
-  const double sites = box.shape.site_count;
-  PotentialSearch::Response response{{filling.species}, {}};
-  double holes = sites;
-  double variance = 0;
-  bool is_close = true;
-  for (u32 one = 0; one < filling.species; ++one) {
-    const double mean = sums.particles[one] / sums.twins;
-    const double own_variance = sums.covariances[one][one] / sums.twins;
-    response.filling.shares[one] = std::max(mean, unseen) / sites;
-    holes -= mean;
-    variance += own_variance;
-    is_close = is_close && std::abs(mean - sites * filling.shares[one]) <=
-                               close_enough * std::sqrt(std::max(own_variance, 0.0) + unseen);
-  }
-  response.filling.holes = std::max(holes, unseen) / sites;
-  for (u32 one = 0; one < filling.species; ++one) {
-    for (u32 other = 0; other < filling.species; ++other) {
-      double with_all = 0;
-      for (const BySpecies& row : sums.covariances) with_all += row[other];
-      response.slopes[one][other] = (sums.covariances[one][other] / response.filling.shares[one] +
-                                     with_all / response.filling.holes) /
-                                    (sums.twins * sites);
-    }
-  }
-  const double length = search_.step(response);
-  potentials = search_.potentials;
-  // The disorder's own scatter keeps the steps from vanishing, but then they turn back and forth.
-  const bool has_stalled = search_.longest_step() < shortest_step;
-  if (!has_stalled && !(is_close && length <= longest_last_step)) return begin(Phase::searching);
-  carriers_ = variance;
-  if (check_settling(sums) && check_carriers()) begin(Phase::timing);
-}
-
-bool Ensemble::check_settling(const Sums& sums) {
-  constexpr double errors_to_settle_longer = 3.5;
-  constexpr double errors_to_give_up = 5;
-  constexpr double rounding = 1e-4;
-  const bool is_longest = settling_sweeps_ >= most_settling_sweeps;
-  bool has_settled = true;
-  for (std::size_t i = 0; i < sums.gaps.size(); ++i) {
-    const double gap = sums.gaps[i] / sums.twins;
-    const double square = sums.squared_gaps[i] / sums.twins;
-    const double error = std::sqrt(std::max(square - gap * gap, 0.0) / (sums.twins - 1));
-    has_settled = has_settled &&
-                  std::abs(gap) <=
-                      rounding + error * (is_longest ? errors_to_give_up : errors_to_settle_longer);
-    if (i >= filling.species) continue;
-    // The mean of M sweeps has 2 tau / M of one sweep's variance, and the gap twice that.
-    const double tau = square * sweeps_per_box() * sums.twins / (4 * sums.covariances[i][i]);
-    has_settled = has_settled && !(correlation_times_to_settle * tau > settling_sweeps_);
-  }
-  if (has_settled) return true;
-  if (is_longest) {
-    why_no_law = fmt::format(
-        "after {} sweeps, boxes of {} sites that start ordered still differ from those that are "
-        "cooled, so two phases coexist, or the order is frozen",
-        settling_sweeps_, box.shape.site_count);
-    return false;
-  }
-  settling_sweeps_ *= settling_growth;
-  search_ = PotentialSearch(filling, potentials);
-  pattern_potentials_.reset();
-  begin(Phase::searching);
-  return false;
-}
-
-bool Ensemble::check_carriers() {
-  if (carriers_ >= fewest_carriers) return true;
-  why_no_law = fmt::format(
-      "fewer than one box in {:g} has a particle or a hole that is free to move, because the "
-      "particles fill a set of sites exactly, or bind one another too tightly; move the "
-      "concentration off that filling, or raise walkers.kT",
-      1 / fewest_carriers);
-  return false;
-}
-
-void Ensemble::review_timing(const Sums& sums) {
-  constexpr double close_enough = 3;
-  constexpr double largest_change = 1e6;
-  const double factor = std::clamp(wanted_hops_per_slot() * sums.slots / std::max(sums.hops, 0.5),
-                                   1 / largest_change, largest_change);
-  slot_time_ *= factor;
-  // Rare configurations may make most hops. Then the pace never steadies, and a rough one serves.
-  const bool is_known = std::max(factor, 1 / factor) < close_enough ||
-                        (passes_ > most_passes / 2 && sums.cut_blocks == 0);
-  begin(is_known ? Phase::measuring : Phase::timing);
-}
-
-void Ensemble::review_measurement(const Sums& sums) {
-  constexpr double room_growth = 16;
-  constexpr double most_room = 1e5;
-  // The correction to the wanted filling is linear, and leaves about half the square of the shift.
-  constexpr double square_shift_per_tolerance = 0.2;
-  constexpr double errors_of_noise = 2.5;
-  if (sums.cut_blocks > 0) {
-    room_for_hops_ *= room_growth;
-    if (room_for_hops_ < most_room) return begin(Phase::measuring);
-    why_no_law = "some rare configurations hop back and forth far too fast to be followed";
-    return;
-  }
-  if (!interacts() || !check_settling(sums)) return;
-  double variance = 0;
-  for (u32 one = 0; one < filling.species; ++one)
-    variance += sums.covariances[one][one] / sums.twins;
-  if (variance < fewest_carriers) carriers_ = variance;
-  if (!check_carriers()) return;
-
-  const BySpecies shift = potential_shift(sums);
-  std::array<Spread, most_species> without_one;
-  for (const Sums& group : groups) {
-    Sums others = sums;
-    add_scaled(others, -1, group);
-    const BySpecies own = potential_shift(others);
-    for (u32 one = 0; one < most_species; ++one) without_one[one].add(own[one]);
-  }
-  for (u32 one = 0; one < filling.species; ++one) {
-    const double square = shift[one] * shift[one];
-    const double error = (without_one[one].count() - 1) * without_one[one].error();
-    const bool is_small =
-        nearness * square <= square_shift_per_tolerance * brief.sampling.tolerance &&
-        square * sums.covariances[one][one] <= sums.twins;
-    if (is_small || std::abs(shift[one]) <= errors_of_noise * error) continue;
-    constexpr double longest_shift = 1;
-    for (u32 other = 0; other < filling.species; ++other)
-      potentials[other] += std::clamp(shift[other], -longest_shift, longest_shift);
-    if (++passes_ <= most_passes) return begin(Phase::measuring);
-    return begin(Phase::searching);
-  }
 }
 
 bool Ensemble::lengthen_windows(double for_mobility, double for_tracer) {

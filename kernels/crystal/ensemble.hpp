@@ -3,11 +3,15 @@
 // pace of the hops, and then measure. Whenever that shows their set-up to be wrong, they start
 // again.
 
+#include "kernels/crystal/bottlenecks.hpp"
 #include "kernels/crystal/boxes.hpp"
 #include "kernels/crystal/measurement.hpp"
 #include "kernels/crystal/sums.hpp"
 
 namespace fluxwalk::crystal {
+
+/// A difference within this many of its standard errors may be noise.
+inline constexpr double errors_of_noise = 2.5;
 
 /// Makes a task hop by tries, in slots of this time.
 void plan_tries(BoxTask& task, const Sample& sample, const Supercell& box, double slot_time);
@@ -24,6 +28,9 @@ struct Brief {
   const IdealIsotherm& isotherm;
   IdealIsotherm::State ideal;  ///< at the question's filling
   bool is_slowed = false;
+  /// How many times faster than in the ideal gas a hop can be, when neighbours lower its barrier.
+  double help_of_neighbours = 1;
+  Bottlenecks bottlenecks;
 
   /// For the jackknife. Group g belongs to replica g % replicas.
   [[nodiscard]] std::size_t groups() const;
@@ -55,6 +62,9 @@ class Ensemble {
 
   /// Whether the twin that is cooled starts from the pattern too.
   [[nodiscard]] bool melts_pattern() const;
+
+  /// The relative departure from the ideal gas that there could be at the question's filling.
+  [[nodiscard]] double most_departure() const { return nearness * brief.help_of_neighbours; }
 
   /// Roughly.
   [[nodiscard]] double steps_per_twins() const;
@@ -97,6 +107,9 @@ class Ensemble {
  private:
   enum class Phase { searching, timing, measuring };
 
+  static constexpr int most_passes = 100;
+  static constexpr u32 most_settling_sweeps = 8192;
+
   void begin(Phase phase);
   [[nodiscard]] std::shared_ptr<Specimen> make_specimen(const SampleName& name) const;
   [[nodiscard]] bool interacts() const { return brief.medium.lattice.has_pairs(); }
@@ -106,6 +119,7 @@ class Ensemble {
   }
   [[nodiscard]] double wanted_hops_per_slot() const;
   [[nodiscard]] double hops_in_spell() const;
+  [[nodiscard]] double flicker_cap() const;
   [[nodiscard]] double first_heat() const;
   void cool(BoxTask& task, u32 sweeps, u32 cooling_sweeps) const;
 

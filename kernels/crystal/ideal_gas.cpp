@@ -11,7 +11,30 @@ constexpr double highest_contrast = 1e16;
 /// The logarithm of the least conductance, relative to the highest.
 constexpr double faintest = -600;
 
-/// The logarithm of each bond's flux.
+/// The extrapolation over the cap sees a slowed bond that is this much slower than it seems.
+constexpr double harmless_slowness = 8;
+
+/// The place in the landscape's list of the barrier that the ideal gas meets.
+u32 ideal_barrier(const Lattice& lattice, const Landscape& landscape, std::size_t bond,
+                  bool is_full) {
+  u32 place = landscape.barrier_starts[bond];
+  for (const Lattice::Witness& witness : lattice.bonds[landscape.bonds[bond].kind].witnesses)
+    place += is_full ? witness.place_value : 0;
+  return place;
+}
+
+}  // namespace
+
+Range barrier_changes(const Lattice& lattice, const Landscape& landscape, std::size_t bond,
+                      bool is_full) {
+  const auto [lowest, highest] = std::ranges::minmax(
+      std::span(landscape.barriers)
+          .subspan(landscape.barrier_starts[bond],
+                   lattice.surroundings(lattice.bonds[landscape.bonds[bond].kind].hop)));
+  const double ideal = landscape.barriers[ideal_barrier(lattice, landscape, bond, is_full)];
+  return {lowest - ideal, highest - ideal};
+}
+
 std::vector<double> log_fluxes(const Lattice& lattice, const Landscape& landscape,
                                const IdealGasOptions& options) {
   const u32 species = lattice.crystal.species;
@@ -37,9 +60,7 @@ std::vector<double> log_fluxes(const Lattice& lattice, const Landscape& landscap
   std::vector<double> logs;
   for (const auto& [from, to, kind] : landscape.bonds) {
     const Lattice::Bond& bond = lattice.bonds[kind];
-    u32 barrier = landscape.barrier_starts[logs.size()];
-    for (const Lattice::Witness& witness : bond.witnesses)
-      barrier += options.is_full ? witness.place_value : 0;
+    const u32 barrier = ideal_barrier(lattice, landscape, logs.size(), options.is_full);
     const double missing_neighbour = options.is_full ? bond.self_energy / landscape.kT : 0;
     const double before = energies[from][bond.species];
     const double after = energies[to][bond.species];
@@ -52,8 +73,6 @@ std::vector<double> log_fluxes(const Lattice& lattice, const Landscape& landscap
   return logs;
 }
 
-}  // namespace
-
 Channels channels_of(const Vector3& vector, u32 species, u32 species_count, u32 axis) {
   if (species_count == 1) return {vector[0], vector[1], vector[2]};
   Channels channels{};
@@ -65,6 +84,10 @@ IdealGas::IdealGas(const Lattice& lattice, const Landscape& landscape,
                    const IdealGasOptions& options)
     : steps(landscape.bonds.size()), slowing(landscape.bonds.size(), 1) {
   const std::vector<double> logs = log_fluxes(lattice, landscape, options);
+  const double pair_energies =
+      lattice.strongest([](double energy) { return std::abs(energy); }) / landscape.kT;
+  const double share_among_pairs =
+      std::min(1.0, harmless_slowness * elementary::exp(-pair_energies));
   for (u32 species = 0; species < lattice.crystal.species; ++species) {
     std::vector<u32> numbers;
     double highest = -infinity;
@@ -84,7 +107,7 @@ IdealGas::IdealGas(const Lattice& lattice, const Landscape& landscape,
       return channels_of(vector, species, lattice.crystal.species, options.axis);
     };
     Network network(landscape.site_count, links);
-    const double critical = network.critical_conductance();
+    const double critical = network.critical_conductance(options.wanted_axes);
     for (Network::Link& link : network.links) {
       add_square(uncorrelated, unit * link.conductance, channels(link.vector));
       if (critical > 0) link.conductance = std::min(link.conductance, highest_contrast * critical);
@@ -102,7 +125,10 @@ IdealGas::IdealGas(const Lattice& lattice, const Landscape& landscape,
       double& conductance = network.links[i].conductance;
       conductance = links[i].conductance;
       if (is_slowed && conductance > critical * (1 + 1e-9)) {
-        slowing[numbers[i]] = 1 / (1 + conductance / (options.flicker_cap * critical));
+        // A bond may be slowed only as far as it is fast among any neighbours.
+        const Range changes = barrier_changes(lattice, landscape, numbers[i], options.is_full);
+        const double slowest = conductance * share_among_pairs * elementary::exp(-changes.most);
+        slowing[numbers[i]] = 1 / (1 + slowest / (options.flicker_cap * critical));
         conductance *= slowing[numbers[i]];
       }
       hop_rate += 2 * unit * conductance;

@@ -19,7 +19,16 @@ struct IdealGasOptions {
   /// A bond above the critical conductance gets one of this many times that in series.
   double flicker_cap = infinity;
   double accuracy = 1e-10;
+  u32 wanted_axes = 1;  ///< as a set of bits. The slowest of them sets the critical conductance.
 };
+
+/// The logarithm of each bond's flux g.
+std::vector<double> log_fluxes(const Lattice& lattice, const Landscape& landscape,
+                               const IdealGasOptions& options);
+
+/// How far the barrier of a bond can lie from that of the ideal gas, as its neighbours change.
+Range barrier_changes(const Lattice& lattice, const Landscape& landscape, std::size_t bond,
+                      bool is_full);
 
 /// Sums are for one site, and over the bonds.
 struct IdealGas {

@@ -7,9 +7,7 @@
 namespace fluxwalk::crystal {
 namespace {
 
-/// A difference within this many of its standard errors may be noise.
-constexpr double errors_of_noise = 2.5;
-/// Among many differences, some pass that by chance. A costly step needs this many.
+/// Among many differences, some pass for real by chance. A costly step needs this many.
 constexpr double errors_beyond_doubt = 4;
 
 constexpr double least_window_growth = 2;
@@ -259,14 +257,21 @@ void Inquiry::review_errors(const std::array<Readings, 2>& readings, Generator g
       0.75 * site_ratio * of_smaller.value().equilibrium.susceptibility)
     return give_up("its boxes are either nearly empty or nearly full, so two phases coexist");
 
-  const double unmeasured = std::hypot(brief_.ideal.error, larger.has_boxes ? 0 : larger.nearness);
+  const double unmeasured =
+      std::hypot(brief_.ideal.error, larger.has_boxes ? 0 : larger.most_departure());
   Properties sizes = estimate.value();
   sizes.chemical_potential.fill(1);
+  // A channel that is too short changes all that depends on the hops, and no equilibrium.
+  const double of_channels = brief_.bottlenecks.variance_across(larger.box);
+  Properties for_channels = entrywise([&](double size) { return of_channels * size; }, sizes);
+  for_channels.chemical_potential = {};
+  for_channels.occupancy = {};
+  for_channels.thermodynamic_factor = 0;
   const Properties bias = entrywise(
-      [unmeasured](double size, double of_box, double of_tail) {
-        return std::hypot(unmeasured * size, of_box / 2, of_tail);
+      [unmeasured](double size, double of_box, double of_channel, double of_tail) {
+        return std::hypot(unmeasured * size, std::max(of_box, std::abs(of_channel)) / 2, of_tail);
       },
-      sizes, beyond_noise(for_size), beyond_noise(for_tail));
+      sizes, beyond_noise(for_size), for_channels, beyond_noise(for_tail));
   const Properties noise = estimate.error();
   const bool wants_tracer = brief_.question.grid_axes == 0;
   const Properties scale = scales(estimate.value(), wants_tracer && has_level_tracer_);
@@ -281,19 +286,11 @@ void Inquiry::review_errors(const std::array<Readings, 2>& readings, Generator g
       larger.has_boxes || medium.lattice.has_disorder() ? larger.box.shape.site_count : 0;
   answer.window = larger.window();
   answer.is_slowed = brief_.is_slowed && larger.has_boxes;
-  if (wants_tracer && !has_level_tracer_) {
-    for (Properties* unknown : {&answer.value, &answer.error}) {
-      for (Channels* values :
-           {&unknown->tracer_diffusivity, &unknown->haven_ratio, &unknown->correlation_factor})
-        values->fill(elementary::not_a_number);
-    }
-    answer.caveat = fmt::format(
-        "a tracer's diffusivity is still falling after {:g} hops of each particle, so the tracer "
-        "values are left out; raise walkers.longest_window",
-        brief_.options.longest_window);
-  }
+  if (wants_tracer && !has_level_tracer_) leave_out_tracer();
 
-  if (worst_share(beyond_noise(for_size, errors_of_noise), scale) / 2 >
+  if (std::max(worst_share(beyond_noise(for_size, errors_of_noise), scale),
+               worst_share(for_channels, scale)) /
+          2 >
       largest_size_error * tolerance) {
     if (larger.rung + 1 < medium.ladder.rungs) {
       auto next = std::make_unique<Ensemble>(brief_, larger.rung + 1, generator);
@@ -301,10 +298,16 @@ void Inquiry::review_errors(const std::array<Readings, 2>& readings, Generator g
       if (!ensembles_[1]->why_no_law.empty()) give_up(ensembles_[1]->why_no_law);
       return;
     }
+    if (of_channels > 1) {
+      return give_up(
+          "a few slow bonds have most of the resistance of its channels, and lie further apart "
+          "than the largest box is long");
+    }
     if (answer.bias > tolerance) {
       answer.caveat = fmt::format(
           "even boxes of {} sites differ from the next smaller by too much, so the errors are only "
-          "a guide. Correlations may reach across them, as near an ordering point, or an ordered "
+          "a guide. Correlations may reach across them, as near an ordering point or in disordered "
+          "channels, or an ordered "
           "pattern may not fit; see walkers.supercell, or loosen sampling.tolerance",
           larger.box.shape.site_count);
       return;
@@ -315,6 +318,24 @@ void Inquiry::review_errors(const std::array<Readings, 2>& readings, Generator g
     return;
   }
 
+  review_noise(readings[1], scale, noise, bias);
+}
+
+void Inquiry::leave_out_tracer() {
+  for (Properties* unknown : {&answer.value, &answer.error}) {
+    for (Channels* values :
+         {&unknown->tracer_diffusivity, &unknown->haven_ratio, &unknown->correlation_factor})
+      values->fill(elementary::not_a_number);
+  }
+  answer.caveat = fmt::format(
+      "a tracer's diffusivity is still falling after {:g} hops of each particle, so the tracer "
+      "values are left out; raise walkers.longest_window",
+      brief_.options.longest_window);
+}
+
+void Inquiry::review_noise(const Readings& of_larger, const Properties& scale,
+                           const Properties& noise, const Properties& bias) {
+  const double tolerance = brief_.sampling.tolerance;
   double excess = worst_share(answer.error, scale) / tolerance;
   if (excess > 1) {
     // A bias that is not yet known to be real leaves the noise at least this share of the
@@ -329,10 +350,10 @@ void Inquiry::review_errors(const std::array<Readings, 2>& readings, Generator g
         scale, bias);
     excess = std::max(worst_share(noise, room), std::nextafter(1.0, 2.0));
   }
-  if (larger.has_boxes && !medium.lattice.has_interactions()) {
-    const Resampled<Channels> hops = readings[1].hops_over_ideal();
+  if (ensembles_[1]->has_boxes && !brief_.medium.lattice.has_interactions()) {
+    const Resampled<Channels> hops = of_larger.hops_over_ideal();
     for (const u32 channel : wanted_channels()) {
-      if (estimate.value().onsager[product_of(channel, channel)] == 0) continue;
+      if (answer.value.onsager[product_of(channel, channel)] == 0) continue;
       excess = std::max({excess, hops.error()[channel] / accuracy_of_hop_count,
                          std::abs(hops.value()[channel] - 1) / (3 * accuracy_of_hop_count)});
     }

@@ -52,10 +52,16 @@ Network::Network(u32 nodes, std::vector<Link> given) : links(std::move(given)), 
   }
 }
 
-double Network::critical_conductance() const {
-  double critical = 0;
+double Network::critical_conductance(u32 axes) const {
+  Vector3 along{};
   for (std::size_t link = 0; link < links.size(); ++link) {
-    if (windings_[link] != Vector3{}) critical = std::max(critical, links[link].conductance);
+    for (u32 axis = 0; axis < 3; ++axis) {
+      if (windings_[link][axis] != 0) along[axis] = std::max(along[axis], links[link].conductance);
+    }
+  }
+  double critical = std::ranges::max(along);
+  for (u32 axis = 0; axis < 3; ++axis) {
+    if ((axes >> axis & 1) != 0 && along[axis] > 0) critical = std::min(critical, along[axis]);
   }
   return critical;
 }

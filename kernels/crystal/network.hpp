@@ -27,9 +27,10 @@ class Network {
 
   Network(u32 nodes, std::vector<Link> given);
 
-  /// With only the links that are at least this strong, a path first crosses the crystal. It is 0
-  /// if none ever does.
-  [[nodiscard]] double critical_conductance() const;
+  /// With only the links that are at least this strong, a path first crosses the crystal along each
+  /// of these axes, as a set of bits, that any can. If none can, any direction counts. It is 0 in
+  /// closed cages.
+  [[nodiscard]] double critical_conductance(u32 axes) const;
 
   /// The vectors between the periodic images of a node that paths join. Some repeat.
   [[nodiscard]] std::vector<Vector3> windings() const;

@@ -12,7 +12,7 @@ template <class T>
 u32 append_words(std::vector<u32>& words, const std::vector<T>& values) {
   static_assert(sizeof(T) % sizeof(u32) == 0);
   const std::size_t start = (words.size() + 3) / 4 * 4;
-  words.resize(start + values.size() * (sizeof(T) / sizeof(u32)));
+  words.resize(start + std::span(values).size_bytes() / sizeof(u32));
   std::ranges::copy(std::as_bytes(std::span(values)),
                     std::as_writable_bytes(std::span(words).subspan(start)).begin());
   return static_cast<u32>(start);

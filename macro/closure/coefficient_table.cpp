@@ -123,14 +123,55 @@ std::vector<CoefficientTable::Node> CoefficientTable::measure(
   return nodes;
 }
 
-void CoefficientTable::add(const std::vector<double>& occupancies) {
+bool CoefficientTable::add(const std::vector<double>& occupancies, const Range& range) {
+  bool all_have_laws = true;
   for (Node& node : measure(occupancies)) {
-    node.measured.make_replicas_show_error();
-    nodes_.push_back(std::move(node));
+    if (node.measured.why_no_law.empty()) {
+      node.measured.make_replicas_show_error();
+      nodes_.push_back(std::move(node));
+    } else if (node.occupancy < range.least || node.occupancy > range.most) {
+      lawless_.push_back(node.occupancy);
+      all_have_laws = false;
+    } else {
+      throw RunError(node.measured.why_no_law);
+    }
   }
+  const Range bounds = lawless_about(range);
+  std::erase_if(nodes_, [&](const Node& node) {
+    return node.occupancy <= bounds.least || node.occupancy >= bounds.most;
+  });
   for (Node& node : nodes_) node.is_settled = false;
   std::sort(nodes_.begin(), nodes_.end(),
             [](const Node& a, const Node& b) { return a.occupancy < b.occupancy; });
+  return all_have_laws;
+}
+
+Range CoefficientTable::lawless_about(const Range& range) const {
+  Range bounds{-infinity, infinity};
+  for (const double occupancy : lawless_) {
+    if (occupancy < range.least) bounds.least = std::max(bounds.least, occupancy);
+    if (occupancy > range.most) bounds.most = std::min(bounds.most, occupancy);
+  }
+  return bounds;
+}
+
+void CoefficientTable::keep_to_one_phase(std::vector<double>& missing, const Range& range) const {
+  constexpr double narrowest_margin = 0.1;  // of a first interval
+  const Range bounds = lawless_about(range);
+  std::erase_if(missing, [&](double one) { return one <= bounds.least || one >= bounds.most; });
+  Range reach;
+  for (const Node& node : nodes_) reach.include(node.occupancy);
+  for (const double occupancy : missing) reach.include(occupancy);
+  const auto between = [&](double end, double bound) {
+    const double width = position_of(bound) - position_of(end);
+    return std::abs(width) * static_cast<double>(scale_.intervals) < narrowest_margin
+               ? end
+               : scale_.occupancy_at(position_of(end) + width / 2);
+  };
+  if (std::isfinite(bounds.least) && reach.least > range.least)
+    missing.push_back(between(range.least, bounds.least));
+  if (std::isfinite(bounds.most) && reach.most < range.most)
+    missing.push_back(between(range.most, bounds.most));
 }
 
 std::vector<double> CoefficientTable::missing_first_nodes(const Range& range) const {
@@ -156,27 +197,41 @@ std::vector<double> CoefficientTable::missing_first_nodes(const Range& range) co
     if (std::none_of(nodes_.begin(), nodes_.end(), stands_in))
       missing.push_back(i == 0 ? 0 : i == scale_.intervals ? 1 : scale_.occupancy_at(position));
   }
+  keep_to_one_phase(missing, range);
   return missing;
 }
 
-bool CoefficientTable::cover(const Range& range) {
-  const std::size_t known = nodes_.size();
-  if (const std::vector<double> missing = missing_first_nodes(range); !missing.empty())
-    add(missing);
-  for (std::vector<double> middles; range.most > scale_.dilute; middles.clear()) {
-    for (std::size_t i = 0; i + 1 < nodes_.size(); ++i) {
-      if (nodes_[i].occupancy >= range.most || nodes_[i + 1].occupancy <= range.least) continue;
-      if (!nodes_[i].is_settled && needs_halving(i)) {
-        middles.push_back(scale_.occupancy_at((nodes_[i].position + nodes_[i + 1].position) / 2));
-      } else {
-        nodes_[i].is_settled = true;
-      }
+std::vector<double> CoefficientTable::missing_middles(const Range& range) {
+  std::vector<double> middles;
+  for (std::size_t i = 0; range.most > scale_.dilute && i + 1 < nodes_.size(); ++i) {
+    if (nodes_[i].occupancy >= range.most || nodes_[i + 1].occupancy <= range.least) continue;
+    if (!nodes_[i].is_settled && needs_halving(i)) {
+      middles.push_back(scale_.occupancy_at((nodes_[i].position + nodes_[i + 1].position) / 2));
+    } else {
+      nodes_[i].is_settled = true;
     }
-    if (middles.empty()) break;
-    add(middles);
   }
-  if (nodes_.size() != known) integrate();
-  return nodes_.size() != known;
+  return middles;
+}
+
+bool CoefficientTable::cover(const Range& range) {
+  // An occupancy without a law that the run has reached is measured again, which tells why.
+  std::vector<double> missing;
+  std::erase_if(lawless_, [&](double occupancy) {
+    const bool is_reached = occupancy >= range.least && occupancy <= range.most;
+    if (is_reached) missing.push_back(occupancy);
+    return is_reached;
+  });
+  bool changed = !missing.empty();
+  if (changed) add(missing, range);
+  for (bool has_first_nodes = false;; changed = true) {
+    missing = has_first_nodes ? std::vector<double>{} : missing_first_nodes(range);
+    if (missing.empty()) missing = missing_middles(range);
+    if (missing.empty()) break;
+    has_first_nodes = add(missing, range);
+  }
+  if (changed) integrate();
+  return changed;
 }
 
 Coefficients CoefficientTable::read(std::size_t solution, std::size_t interval, double position,
@@ -210,6 +265,7 @@ Coefficients CoefficientTable::read(std::size_t solution, std::size_t interval, 
 bool CoefficientTable::needs_halving(std::size_t interval) const {
   const Range positions{nodes_[interval].position, nodes_[interval + 1].position};
   if (positions.width() <= narrowest_interval) return false;
+  if (nodes_.size() <= cubic) return true;
   const double share = scale_.is_costly ? share_of_tolerance_if_costly : share_of_tolerance;
   return std::ranges::any_of(coefficients_, [&](const auto coefficient) {
     std::vector<double> differences;
@@ -308,6 +364,11 @@ std::vector<double> CoefficientTable::save() const {
       for (const auto coefficient : all_coefficients) saved.push_back(one.*coefficient);
     }
   }
+  for (const double occupancy : lawless_) {
+    saved.push_back(occupancy);
+    saved.insert(saved.end(), 1 + all_coefficients.size() * (sampling_.replicas + 1),
+                 elementary::not_a_number);
+  }
   return saved;
 }
 
@@ -319,7 +380,12 @@ void CoefficientTable::restore(std::span<const double> saved) {
   }
   const std::size_t stride = 2 + stored.size() * (std::size_t{sampling_.replicas} + 1);
   nodes_.clear();
+  lawless_.clear();
   for (std::size_t first = 0; first + stride <= saved.size(); first += stride) {
+    if (std::isnan(saved[first + 1])) {
+      lawless_.push_back(saved[first]);
+      continue;
+    }
     Node& node = nodes_.emplace_back(node_at(saved[first], {}));
     node.measured.bias = std::max(0.0, -saved[first + 1]);
     for (std::size_t i = first + 2; i < first + stride;) {

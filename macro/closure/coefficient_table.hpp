@@ -67,8 +67,8 @@ class CoefficientTable {
   [[nodiscard]] u32 rows_per_axis() const { return axes() > 1 ? sampling_.replicas + 2 : 0; }
 
   /// Minus the number of coefficients, and for each node its occupancy, minus its bias, and the
-  /// coefficients of each solution. Format 1 had no first number and only the coefficients in use,
-  /// and a flag in place of the bias, which reads as none.
+  /// coefficients of each solution, or NaNs where there is no law. Format 1 had no first number and
+  /// only the coefficients in use, and a flag in place of the bias, which reads as none.
   [[nodiscard]] std::vector<double> save() const;
   void restore(std::span<const double> saved);
 
@@ -80,6 +80,12 @@ class CoefficientTable {
   [[nodiscard]] double position_of(double occupancy) const;
   [[nodiscard]] Node node_at(double occupancy, Measurement measured) const;
   [[nodiscard]] std::vector<double> missing_first_nodes(const Range& range) const;
+  [[nodiscard]] std::vector<double> missing_middles(const Range& range);
+
+  /// The nearest occupancies on either side that have no law, or infinities.
+  [[nodiscard]] Range lawless_about(const Range& range) const;
+  /// Takes out the occupancies beyond those, and adds some that still enclose the range.
+  void keep_to_one_phase(std::vector<double>& missing, const Range& range) const;
   [[nodiscard]] bool needs_halving(std::size_t interval) const;
 
   /// The polynomial through so many `points` about an interval. With `biased`, the nodes are moved
@@ -87,7 +93,8 @@ class CoefficientTable {
   [[nodiscard]] Coefficients read(std::size_t solution, std::size_t interval, double position,
                                   std::size_t points, bool biased = false) const;
   [[nodiscard]] std::size_t pieces_in(std::size_t interval) const;
-  void add(const std::vector<double>& occupancies);
+  /// Returns whether they all have a law. Throws a `RunError` if one within the range has none.
+  bool add(const std::vector<double>& occupancies, const Range& range);
   void integrate();
 
   Engine& engine_;
@@ -97,7 +104,8 @@ class CoefficientTable {
   TableScale scale_;
   std::vector<double Coefficients::*> coefficients_;  ///< those in use
   std::vector<Node> nodes_;
-  std::vector<double> starts_;  ///< of the pieces
+  std::vector<double> lawless_;  ///< occupancies, as where two phases coexist
+  std::vector<double> starts_;   ///< of the pieces
   std::vector<TablePiece> pieces_;
   Array<double> uploaded_starts_;
   Array<TablePiece> uploaded_pieces_;

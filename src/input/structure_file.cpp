@@ -2,15 +2,16 @@
 
 #include <fmt/format.h>
 
-#include <gemmi/cif.hpp>
-#include <gemmi/numb.hpp>
 #include <gemmi/symmetry.hpp>
+#include <gemmi/util.hpp>
 #include <map>
 #include <numbers>
+#include <set>
 
 #include "base/checksum.hpp"
 #include "base/text.hpp"
 #include "kernels/formula/parser.hpp"
+#include "src/input/cif_blocks.hpp"
 #include "src/input/document.hpp"
 
 namespace fluxwalk {
@@ -117,27 +118,27 @@ void check_complete(const std::vector<SpaceGroup::Operation>& operations,
 
 /// The values that a block has under the first of some tags. Each may also have a dot after its
 /// category, which ends at the bar.
-std::vector<std::string> values_of(gemmi::cif::Block& block,
-                                   std::initializer_list<std::string> tags) {
-  for (std::string tag : tags) {
+std::vector<std::string> values_of(const CifBlock& block, std::initializer_list<std::string> tags) {
+  for (const std::string& given : tags) {
+    std::string tag = lower_case(given);
     const std::size_t bar = tag.find('|');
     for (const char joint : {'_', '.'}) {
       tag[bar] = joint;
-      std::vector<std::string> values;
-      for (const std::string& value : block.find_values(tag))
-        values.push_back(gemmi::cif::as_string(value));
-      if (std::ranges::count(values, "") < std::ssize(values)) return values;
+      const auto found = block.values.find(tag);
+      if (found != block.values.end() &&
+          std::ranges::count(found->second, "") < std::ssize(found->second))
+        return found->second;
     }
   }
   return {};
 }
 
-std::string value_of(gemmi::cif::Block& block, std::initializer_list<std::string> tags) {
+std::string value_of(const CifBlock& block, std::initializer_list<std::string> tags) {
   const std::vector<std::string> values = values_of(block, tags);
   return values.empty() ? "" : values[0];
 }
 
-UnitCell cell_of(gemmi::cif::Block& block) {
+UnitCell cell_of(const CifBlock& block) {
   Vector3 lengths{};
   Vector3 angles{};
   for (std::size_t i = 0; i < 3; ++i) {
@@ -147,14 +148,14 @@ UnitCell cell_of(gemmi::cif::Block& block) {
         value_of(block, {std::string("_cell|angle_") + std::array{"alpha", "beta", "gamma"}[i]});
     if (length.empty())
       throw InputError(fmt::format("it has no cell: _cell_length_{} is missing", edge));
-    lengths[i] = gemmi::cif::as_number(length);
-    angles[i] = angle.empty() ? 90 : gemmi::cif::as_number(angle);
+    lengths[i] = cif_number(length);
+    angles[i] = angle.empty() ? 90 : cif_number(angle);
   }
   return cell_from_angles(lengths, angles);
 }
 
 /// The operations are the most exact statement of a setting, and a bare number the least.
-SpaceGroup symmetry_of(gemmi::cif::Block& block, const UnitCell& cell) {
+SpaceGroup symmetry_of(const CifBlock& block, const UnitCell& cell) {
   const std::vector<std::string> triplets =
       values_of(block, {"_space_group_symop|operation_xyz", "_symmetry_equiv|pos_as_xyz"});
   if (triplets.size() > most_operations_in_group)
@@ -181,25 +182,34 @@ SpaceGroup symmetry_of(gemmi::cif::Block& block, const UnitCell& cell) {
                 "the file names no symmetry, so each of its atoms is one site; if that is "
                 "wrong, give walkers.space_group"};
   }
-  const std::string setting = value_of(block, {"_space_group|IT_coordinate_system_code"});
-  if (symbol.find(':') == std::string::npos && (setting == "1" || setting == "2"))
-    symbol += ":" + setting;
+  // A symbol tells the order of the axes, but a number does not. Neither tells the origin.
+  std::string setting = lower_case(value_of(block, {"_space_group|IT_coordinate_system_code"}));
+  if (setting.starts_with('1') || setting.starts_with('2')) {
+    if (symbol.find(':') == std::string::npos) symbol += ":" + setting.substr(0, 1);
+    setting.erase(0, 1);
+  }
+  if (std::isdigit(static_cast<unsigned char>(symbol[0])) != 0 &&
+      !std::set<std::string>{"", "abc", "b", "b1", "h", "r"}.contains(setting)) {
+    throw InputError(fmt::format(
+        "it has only the number of its space group, in the setting {:.20}; give that setting's "
+        "symbol as walkers.space_group",
+        quote(setting)));
+  }
   return find_space_group(symbol, cell);
 }
 
-std::vector<Structure::Atom> atoms_of(gemmi::cif::Block& block) {
+std::vector<Structure::Atom> atoms_of(const CifBlock& block) {
   const std::vector<std::string> labels =
       values_of(block, {"_atom_site|label", "_atom_site|type_symbol"});
   const std::vector<std::string> occupancies = values_of(block, {"_atom_site|occupancy"});
   std::vector<Structure::Atom> atoms;
   for (std::size_t i = 0; i < labels.size(); ++i)
-    atoms.push_back(
-        {labels[i], {}, i < occupancies.size() ? gemmi::cif::as_number(occupancies[i], 1) : 1});
+    atoms.push_back({labels[i], {}, i < occupancies.size() ? cif_number(occupancies[i], 1) : 1});
   for (std::size_t axis = 0; axis < 3; ++axis) {
     const std::vector<std::string> values =
         values_of(block, {fmt::format("_atom_site|fract_{}", "xyz"[axis])});
     for (std::size_t i = 0; i < atoms.size(); ++i)
-      atoms[i].place[axis] = gemmi::cif::as_number(i < values.size() ? values[i] : "?");
+      atoms[i].place[axis] = cif_number(i < values.size() ? values[i] : "?");
   }
   return atoms;
 }
@@ -238,6 +248,12 @@ SpaceGroup find_space_group(const std::string& symbol, const UnitCell& cell) {
   const std::string setting = name.substr(colon);
   const gemmi::SpaceGroup* found =
       gemmi::find_spacegroup_by_name(gemmi::trim_str(name.substr(0, colon)));
+  // Older tables write a cubic group's -3 without its bar, as in F d 3 m.
+  if (const std::size_t three = name.find('3'); found == nullptr && three > 1 && three < colon) {
+    found = gemmi::find_spacegroup_by_name(name.substr(0, three) + "-" +
+                                           gemmi::trim_str(name.substr(three, colon - three)));
+    if (found != nullptr && found->crystal_system() != gemmi::CrystalSystem::Cubic) found = nullptr;
+  }
   if (found != nullptr && std::isdigit(static_cast<unsigned char>(name[0])) != 0 &&
       (found->ccp4 < 1 || found->ccp4 > group_count))
     found = nullptr;
@@ -281,18 +297,17 @@ Structure read_structure_file(const std::filesystem::path& path, const std::stri
   std::string text = read_text_file(path, "a CIF file", largest_structure_file);
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);  // Some editors begin with this mark.
   try {
-    gemmi::cif::Document document = gemmi::cif::read_memory(text.data(), text.size(), "line");
+    std::vector<CifBlock> blocks = read_cif_blocks(text);
     // A journal's file may begin with a block that has only the article's details.
-    std::erase_if(document.blocks, [](gemmi::cif::Block& block) {
+    std::erase_if(blocks, [](const CifBlock& block) {
       return value_of(block, {"_cell|length_a", "_cell|length_b", "_cell|length_c"}).empty();
     });
-    if (document.blocks.empty()) throw InputError("it has no cell: _cell_length_a is missing");
-    if (document.blocks.size() > 1) {
+    if (blocks.empty()) throw InputError("it has no cell: _cell_length_a is missing");
+    if (blocks.size() > 1) {
       throw InputError(fmt::format("it has {} structures, the first two being {} and {}; keep one",
-                                   document.blocks.size(), document.blocks[0].name,
-                                   document.blocks[1].name));
+                                   blocks.size(), blocks[0].name, blocks[1].name));
     }
-    gemmi::cif::Block& block = document.blocks[0];
+    const CifBlock& block = blocks[0];
     const UnitCell cell = cell_of(block);
     return {cell, symbol.empty() ? symmetry_of(block, cell) : find_space_group(symbol, cell),
             atoms_of(block), checksum(std::as_bytes(std::span(text)))};

@@ -16,7 +16,7 @@ namespace {
 constexpr std::array crystal_keys{
   Key{"walkers.cell", "numbers or vectors", "", limits::any, "The [crystal's](crystals.md) two or three edges at right angles, or their vectors, or three edges and three angles in degrees."},
   Key{"walkers.space_group", "symbol or number", "", limits::any, "Repeats each site. `:1`, `:2`, `:H` or `:R` after it chooses a setting."},
-  Key{"walkers.structure", "path", "", limits::any, "A CIF file, in place of `cell` and `space_group`. A site without `at` is then one of its labels."},
+  Key{"walkers.structure", "path", "", limits::any, "A CIF file, which gives the cell, and the symmetry unless `space_group` does. A site without `at` is then one of its labels."},
   Key{"walkers.scale", "number", "1", {1e-30, 1e30}, "The cell's unit of length, in the grid's."},
   Key{"walkers.kT", "formula", "1", limits::size, "In the unit of the energies. It may vary with t."},
   sites_key,

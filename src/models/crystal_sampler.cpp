@@ -108,8 +108,9 @@ class CrystalSampler : public Sampler {
     for (const crystal::Answer& answer : setup_.measure(engine, sampling, questions)) {
       const crystal::Question& question = questions[all.size()];
       if (!answer.why_no_law.empty()) {
-        throw RunError(fmt::format("{} has no macroscopic law {}: {}", setup_.home,
-                                   setup_.describe(question), answer.why_no_law));
+        all.emplace_back().why_no_law = fmt::format("{} has no macroscopic law {}: {}", setup_.home,
+                                                    setup_.describe(question), answer.why_no_law);
+        continue;
       }
       refuse_oblique_tensor(question, answer, sampling.tolerance);
       Measurement& measured = all.emplace_back(
