@@ -14,6 +14,8 @@ constexpr double least_window_growth = 2;
 constexpr double most_window_growth = 8;
 /// The smaller box only gives a correction, so its window may leave this many tolerances.
 constexpr double leniency_for_smaller_box = 3;
+/// However loose the tolerance, a larger last fall than this may hide a second, slower memory.
+constexpr double largest_last_fall = 0.02;
 /// A slope that falls by this share of its fall before is not levelling off.
 constexpr double slowest_decay = 0.9;
 /// A long-time tail makes each fall at least this share of the one before.
@@ -163,8 +165,8 @@ std::array<double, 2> Inquiry::window_growth(const Ensemble& ensemble,
   const Resampled<Properties> late_fall = difference(middle, last);
   const Properties noise = late_fall.error();
   const Properties early_noise = early_fall.error();
-  const double tolerance =
-      brief_.sampling.tolerance * (&ensemble == ensembles_[0].get() ? leniency_for_smaller_box : 1);
+  const double tolerance = std::min(brief_.sampling.tolerance, largest_last_fall) *
+                           (&ensemble == ensembles_[0].get() ? leniency_for_smaller_box : 1);
   const auto growth_for = [&](const auto& entry) {
     const double allowed = tolerance * std::abs(entry(last.value()));
     const double late = entry(late_fall.value());
@@ -266,6 +268,7 @@ void Inquiry::review_errors(const std::array<Readings, 2>& readings, Generator g
   Properties for_channels = entrywise([&](double size) { return of_channels * size; }, sizes);
   for_channels.chemical_potential = {};
   for_channels.occupancy = {};
+  for_channels.haven_ratio = {};
   for_channels.thermodynamic_factor = 0;
   const Properties bias = entrywise(
       [unmeasured](double size, double of_box, double of_channel, double of_tail) {

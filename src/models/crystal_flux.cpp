@@ -100,6 +100,12 @@ Row row_of_mixture(const CrystalSetup& setup, const FluxQuestion& question, std:
 std::vector<Row> measure_crystal_flux(Engine& engine, const CrystalSetup& setup,
                                       const FluxQuestion& question) {
   const u32 species = setup.medium->lattice.crystal.species;
+  if (!setup.medium->connections.along[question.axis]) {
+    engine.listener.warning(
+        fmt::format("{}: no path of hops crosses the crystal along {}, so nothing moves along it; "
+                    "see --axis",
+                    setup.home, axis_names[question.axis]));
+  }
   std::vector<crystal::Question> questions;
   for (std::size_t i = 0; i < question.concentrations.size(); ++i) {
     crystal::BySpecies shares{question.concentrations[i] / setup.sites};

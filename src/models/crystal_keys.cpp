@@ -418,6 +418,8 @@ class CrystalReader {
       auto medium = std::make_shared<const crystal::Medium>(crystal_);
       (void)crystal::Landscape(medium->lattice, medium->box(0), first_kT, {});
       setup_.medium = std::move(medium);
+      for (const std::string& doubt : doubts_about(setup_))
+        reading_.warnings.push_back(setup_.home + ": " + doubt);
     } catch (const crystal::CrystalError& error) {
       (error.list.empty() ? section_ : entry_of(error.list, error.entry))
           .complain(error.key, error.what());

@@ -141,6 +141,50 @@ std::vector<std::string> describe_lone_particle(CrystalSetup setup, u32 species,
 
 }  // namespace
 
+std::vector<std::string> doubts_about(const CrystalSetup& setup) {
+  constexpr double share_for_one_site = 0.1;   // of the longest hop
+  constexpr double negligible_barrier = 0.01;  // in kT
+  const crystal::Lattice& lattice = setup.medium->lattice;
+  std::vector<bool> has_hops(lattice.crystal.sites.size());
+  Range lengths;
+  for (const crystal::Lattice::Bond& bond : lattice.bonds) {
+    has_hops[lattice.sites[bond.from].kind] = has_hops[lattice.sites[bond.to.site].kind] = true;
+    lengths.include(crystal::length_of(bond.vector));
+  }
+  std::vector<std::string> doubts;
+  for (std::size_t kind = 0; kind < has_hops.size(); ++kind) {
+    const crystal::SiteKind& own = lattice.crystal.sites[kind];
+    if (!has_hops[kind]) {
+      doubts.push_back(fmt::format(
+          "no hop leads to site {}, and yet it holds its share of the particles; list only the "
+          "sites that they can reach",
+          own.name));
+    }
+    double nearest = infinity;
+    for (const crystal::Vector3& other : std::span(own.positions).subspan(1)) {
+      const crystal::Vector3 offset =
+          crystal::nearest_image(crystal::operator-(other, own.positions[0]));
+      nearest = std::min(nearest,
+                         crystal::length_of(crystal::combine(lattice.crystal.cell.edges, offset)));
+    }
+    if (nearest < share_for_one_site * lengths.most) {
+      doubts.push_back(fmt::format(
+          "two sites {} are only {:.2g} apart, and each can hold a particle; if they are one "
+          "special position, give it to three decimals, or as a fraction such as \"1/3\"",
+          own.name, nearest));
+    }
+  }
+  const crystal::Landscape landscape(lattice, setup.medium->box(0), setup.kT({}), {});
+  Range barriers;
+  for (const double barrier : landscape.barriers) barriers.include(barrier);
+  if (barriers.size() > 0 && barriers.size() < negligible_barrier) {
+    doubts.push_back(
+        fmt::format("no barrier is above {:.2g} kT; kT is an energy, in the unit of the barriers",
+                    barriers.size()));
+  }
+  return doubts;
+}
+
 std::vector<std::string> report_crystal(const CrystalSetup& setup, const Sampling& sampling,
                                         Engine& engine) {
   const crystal::Medium& medium = *setup.medium;

@@ -88,6 +88,8 @@ def test_the_resolved_file_reads_back(fw, name):
         ("_space_group_IT_number 227\n_space_group_IT_coordinate_system_code 2", 0.125),
         ("_space_group_name_H-M_alt Fd-3m\n_space_group_name_Hall '-F 4vw 2vw 3'", 0.125),
         ("_space_group.name_H-M_alt 'F d -3 m:1'", 0),
+        ("_space_group_IT_number 227\n_space_group_IT_coordinate_system_code 2abc", 0.125),
+        ("_SYMMETRY_SPACE_GROUP_NAME_H-M 'F d 3 m Z'", 0.125),
         (OPERATIONS, 0.125),
         ("_symmetry_space_group_name_H-M 'F d -3 m'\n" + OPERATIONS, 0.125),
     ],
@@ -99,6 +101,25 @@ def test_cif_files_as_databases_serve_them(fw, symmetry, x):
     assert "site X1: 8 in a cell, each with 4 hops" in done.stdout
     assert "#      2  0  0" in done.stdout and "occupancy of X1 is 0.35" in done.stdout
     assert "warning" not in done.stderr
+
+
+def test_a_number_in_another_setting_is_refused(fw):
+    symmetry = "_space_group_IT_number 62\n_space_group_IT_coordinate_system_code cab"
+    Path("sites.cif").write_text(DIAMOND.format(symmetry=symmetry, x=0))
+    assert 'in the setting "cab"' in fw("check", fw.case(FROM_FILE), status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("settings", "doubt"),
+    [
+        (["walkers.site=[{name='A', at=[0, 0, 0]}, {name='M', at=[0.5, 0.5, 0.5]}]"], "site M"),
+        (["walkers.space_group='P -1'", "walkers.site.0.at=[0.01, 0, 0]"], "only 0.02 apart"),
+        (["walkers.kT=300", "walkers.hop.0.barrier=0.3"], "kT is an energy"),
+        (["walkers.cell=[2, 1, 1]"], "crosses the crystal along x"),
+    ],
+)
+def test_likely_slips_are_warned_of(fw, settings, doubt):
+    assert doubt in fw("flux", CUBIC, "--concentration", 0, *sets(*settings)).stderr
 
 
 def test_an_origin_that_is_left_open_is_warned_of_and_can_be_chosen(fw):

@@ -91,11 +91,11 @@ def test_a_supercell_a_shifted_origin_and_a_rotation_give_the_same_physics(fw):
 
 @pytest.mark.unsanitized
 def test_an_ordered_state_is_measured(fw):
-    """A plain simulation of every particle, which the validation suite repeats, gives 0.229."""
+    """A plain simulation of every particle gives 0.232 ± 0.006."""
     (row,) = flux(fw, CUBIC, 0.5, "walkers.pair.0.energy=1.5", ROUGH)
     assert row["converged"] and row["thermodynamic_factor"] > 40
     assert row["chemical_potential"] == approx(4.5, abs=4 * row["chemical_potential_error"])
-    assert row["mobility"] == approx(0.229, abs=3 * row["mobility_error"] + 0.004)
+    assert row["mobility"] == approx(0.232, abs=3 * np.hypot(row["mobility_error"], 0.006))
 
 
 @pytest.mark.unsanitized
@@ -117,6 +117,66 @@ def test_particles_that_never_diffuse_give_no_number(fw):
     words = ("--concentration", "A=0.2", "--concentration", "B=0.6", *sets(*settings))
     done = fw("flux", EXAMPLES / "crystal-mixture.toml", *words)
     assert "no macroscopic law" in done.stderr and "not converged" in done.stdout
+
+
+@pytest.mark.unsanitized
+def test_a_run_keeps_to_its_own_side_of_two_phases(fw):
+    """Its first nodes would reach into the gap."""
+    device = ("grid={cells=[5], length=[1]}", "time.end=1", "initial.concentration='0.003*x'")
+    result = fw.run(CUBIC, "walkers.pair.0.energy=-1.5", "sampling.tolerance=0.15", *device)
+    nodes = result["closure/concentration"]
+    assert len(nodes) >= 5 and 0.0027 <= nodes.max() < 0.02
+    assert result["closure/diffusivity"][0] == approx(1)
+    assert 0.5 < np.interp(0.003, nodes, result["closure/diffusivity"]) < 0.95
+
+
+CHAIN = ("walkers.cell=[1, 3, 3]", "walkers.pair=[]")
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize(
+    ("share", "height", "across"), [(1e-2, 5, 0), (1e-4, 12, 0), (1e-3, 10, 1e-9)]
+)
+def test_rare_bottlenecks_in_channels_give_no_number(fw, share, height, across):
+    barrier = f"uniform() < {share} ? {height} : 0"
+    hops = (
+        f"walkers.hop=[{{between=['A', 'A'], within=1.1, barrier='{barrier}'}},"
+        f"{{between=['A', 'A'], beyond=2.5, within=3.01, prefactor={across}}}]"
+    )
+    done = fw("flux", CUBIC, "--concentration", 0, *sets(*CHAIN, hops, ROUGH))
+    assert "channels" in done.stderr and "not converged" in done.stdout
+
+
+@pytest.mark.unsanitized
+def test_resistances_add_in_a_channel_with_mild_disorder(fw):
+    (row,) = flux(fw, CUBIC, 0, *CHAIN, "walkers.hop.0.barrier='0.6*normal()'", ROUGH)
+    assert row["converged"]
+    assert row["diffusivity"] == approx(np.exp(-0.18), abs=3 * row["diffusivity_error"])
+
+
+def test_a_flicker_that_neighbours_switch_off_is_not_slowed(fw):
+    sites = "walkers.site=[{name='A', at=[[0, 0], [0.3, 0]]}]"
+    hops = (
+        "walkers.hop=[{between=['A', 'A'], within=0.35, prefactor=1e6,"
+        "barrier='14*(near(1.3) > 0)'}, {between=['A', 'A'], beyond=0.35, within=0.75}]"
+    )
+    settings = sets("walkers.cell=[1, 1]", "walkers.pair=[]", sites, hops)
+    done = fw("flux", CUBIC, "--concentration", 0.45, *settings)
+    assert "far too fast" in done.stderr and "not converged" in done.stdout
+
+
+@pytest.mark.unsanitized
+def test_a_gas_is_not_taken_as_dilute_while_its_rare_meetings_make_the_hops(fw):
+    settings = (*SQUARE, "walkers.pair=[]", "sampling.max_steps=1e6", ROUGH)
+    for height, has_boxes in [(0.1, False), (8, True)]:
+        barrier = f"walkers.hop.0.barrier='near(1.2) > 0 ? 0 : {height}'"
+        (row,) = flux(fw, CUBIC, 2e-6, barrier, *settings)
+        assert (row["converged"] and row["box_sites"] == 0) != has_boxes
+
+
+def test_rates_that_underflow_give_no_number(fw):
+    done = fw("flux", CUBIC, "--concentration", 0, "--set", "walkers.hop.0.barrier=850")
+    assert "beyond the range of numbers" in done.stderr and "not converged" in done.stdout
 
 
 def test_a_cap_on_the_steps_is_warned_of(fw):

@@ -94,7 +94,7 @@ def same_crystal(law, spread, pair, near):
         (("saddle", 0, 1.5, 0, 4.5), 1.2, 60),
         (("metropolis", 0, 1.5, 0, 4.5), 1200, 60),
     ],
-    ids=["all at once", "attraction", "strong disorder", "ordered", "ordered, in larger boxes"],
+    ids=["all at once", "attraction", "strong disorder", "ordered", "ordered, by Metropolis"],
 )
 def test_equilibrium_as_when_every_particle_is_simulated(fw, physics, window, windows):
     copies = 64
@@ -110,6 +110,29 @@ def test_equilibrium_as_when_every_particle_is_simulated(fw, physics, window, wi
     # The plain boxes have 512 sites, and a window that ends.
     assert_agrees(row, "mobility", mobility, errors[1], 0.005)
     assert_agrees(row, "tracer_diffusivity", tracer / share, errors[2] / share, 0.01)
+
+
+def test_large_ordered_boxes_trap_no_domain_walls(fw):
+    """Walls would raise the tracer's diffusivity by a fifth, and scatter it as much."""
+    physics = same_crystal("metropolis", 0, 1.5, 0)
+    row = flux(fw, CUBIC, 0.5, *physics, "sampling.tolerance=0.02")
+    assert row["box_sites"] == 4096
+    assert_agrees(row, "tracer_diffusivity", 3.825e-4, 0.04e-4)  # from the test above
+
+
+def test_the_slow_axis_of_a_layered_crystal(fw):
+    """Each plane mixes long before a particle leaves it, so the two kinds of gap are in series."""
+    share, slow = 0.45, 1e-3
+    layers = (
+        "walkers={model='crystal', cell=[1, 2.4],"
+        "site=[{name='A', at=[0, 0]}, {name='B', at=[0, '1.1/2.4']}],"
+        "hop=[{between=['A', 'A'], within=1.05}, {between=['B', 'B'], within=1.05},"
+        f"{{between=['A', 'B'], within=1.15, prefactor={slow}, barrier='2*near(1.2)'}},"
+        f"{{between=['A', 'B'], beyond=1.15, within=1.35, prefactor={slow}}}]}}"
+    )
+    row = flux(fw, CUBIC, share, layers, "sampling.tolerance=0.04", options=("--axis", "y"))
+    hindered = (1 - share + share * np.exp(-2)) ** 4
+    assert_agrees(row, "diffusivity", 2.4**2 / 2 * slow / (1 + 1 / hindered), 0, 0.02)
 
 
 def test_a_heated_film_empties_as_when_every_particle_is_simulated(fw):
