@@ -5,6 +5,7 @@
 //
 //   Lanes<T>                  a value for each lane, which `read(values, lane)` shows to all
 //   spread(count, work)       work(i, lane) for each i below `count`, with lane = i % 32
+//   spread_where(count, test, work)  the same, but it may leave out each i that fails test(i)
 //   ask(lane, value_of)       value_of(lane), as that lane knows it
 //   everyone(work)            work(lane) by each lane
 //   once(work)                work() by one lane

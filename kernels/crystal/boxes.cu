@@ -61,6 +61,10 @@ struct WarpTeam {
       if (first + lane < count) work(first + lane, lane);
     }
   }
+  template <class Test, class Work>
+  __device__ void spread_where(u32 count, Test /*test*/, Work work) const {
+    spread(count, work);
+  }
   template <class Work>
   __device__ void spread_both(u32 count, Work work) const {
     if (lane / 2 < count) work(lane % 2 != 0, lane / 2);

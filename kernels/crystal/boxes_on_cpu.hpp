@@ -43,6 +43,20 @@ struct ThreadTeam {
   FLUXWALK_INLINE static void spread(u32 count, Work work) {
     for (u32 i = 0; i < count; ++i) work(i, i % team_size);
   }
+  /// The tests come first, so that there is no branch on each of them.
+  template <class Test, class Work>
+  FLUXWALK_INLINE static void spread_where(u32 count, Test test, Work work) {
+    constexpr u32 chunk = 256;
+    std::array<u32, chunk> chosen;
+    for (u32 first = 0; first < count; first += chunk) {
+      u32 passed = 0;
+      for (u32 i = first; i < std::min(count, first + chunk); ++i) {
+        chosen[passed] = i;
+        passed += u32{test(i)};
+      }
+      for (u32 i = 0; i < passed; ++i) work(chosen[i], chosen[i] % team_size);
+    }
+  }
   template <class Work>
   FLUXWALK_INLINE static void spread_both(u32 count, Work work) {
     for (u32 i = 0; i < count; ++i) {

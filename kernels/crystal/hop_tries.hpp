@@ -115,14 +115,19 @@ class HopTries {
   FLUXWALK_INLINE void sample_bias(ChannelsOf<float>& drifted) {
     const Team& team = box_.team;
     Lanes<ChannelsOf<float>> parts{};
-    team.spread(box_.shape.bond_count, [&](u32 number, u32 lane) FLUXWALK_INLINE_LAMBDA {
+    const auto is_open = [&](u32 number) FLUXWALK_INLINE_LAMBDA {
       const BoxBond bond = box_.bond(number);
-      const float rate = box_.signed_rate(number, bond);
-      const BondStep step = box_.step(bond.kind);
-      FLUXWALK_UNROLL
-      for (u32 channel = 0; channel < channel_count; ++channel)
-        parts[lane][channel] += rate * static_cast<float>(step.shifted[channel]);
-    });
+      return box_.ends_of(bond).are_open_to(box_.rule(bond.kind).occupant());
+    };
+    team.spread_where(box_.shape.bond_count, is_open,
+                      [&](u32 number, u32 lane) FLUXWALK_INLINE_LAMBDA {
+                        const BoxBond bond = box_.bond(number);
+                        const float rate = box_.signed_rate(number, bond);
+                        const BondStep step = box_.step(bond.kind);
+                        FLUXWALK_UNROLL
+                        for (u32 channel = 0; channel < channel_count; ++channel)
+                          parts[lane][channel] += rate * static_cast<float>(step.shifted[channel]);
+                      });
     ChannelsOf<float> bias = team.sum(parts);
     const float tries_per_bond =
         static_cast<float>(box_.task.tries) / static_cast<float>(box_.shape.bond_count);

@@ -9,6 +9,8 @@ namespace {
 
 /// Among many differences, some pass for real by chance. A costly step needs this many.
 constexpr double errors_beyond_doubt = 4;
+/// A fall whose noise is this many tolerances is rough.
+constexpr double roughness = 1.5;
 
 constexpr double least_window_growth = 2;
 constexpr double most_window_growth = 8;
@@ -172,14 +174,17 @@ std::array<double, 2> Inquiry::window_growth(const Ensemble& ensemble,
     const double late = entry(late_fall.value());
     if (std::isnan(late + entry(noise))) return most_window_growth;
     const double early = entry(early_fall.value());
-    const bool is_real =
-        late > errors_of_noise * entry(noise) && late > least_worrying_fall * allowed;
+    // A rough value will be looked at again, so a fall that is in doubt can wait.
+    const bool is_rough =
+        entry(noise) > roughness * brief_.sampling.tolerance * std::abs(entry(last.value()));
+    const double errors = is_rough ? errors_beyond_doubt : errors_of_noise;
+    const bool is_real = late > errors * entry(noise) && late > least_worrying_fall * allowed;
     const double surely = late - errors_of_noise * entry(noise);
     if (is_real && surely > slowest_decay * early)
       return late > errors_beyond_doubt * entry(noise) ? most_window_growth : least_window_growth;
     // The earlier fall is known better, and so warns sooner.
     const double foreseen =
-        early > errors_of_noise * entry(early_noise) ? early * fastest_decay : 0;
+        early > errors * entry(early_noise) ? (early - entry(early_noise)) * fastest_decay : 0;
     if (std::max(is_real ? late : 0, foreseen) <= allowed) return 1.0;
     return std::clamp(std::max(surely, foreseen) / allowed, least_window_growth,
                       most_window_growth);
@@ -291,7 +296,7 @@ void Inquiry::review_errors(const std::array<Readings, 2>& readings, Generator g
   answer.is_slowed = brief_.is_slowed && larger.has_boxes;
   if (wants_tracer && !has_level_tracer_) leave_out_tracer();
 
-  if (std::max(worst_share(beyond_noise(for_size, errors_of_noise), scale),
+  if (std::max(worst_share(beyond_noise(for_size, errors_beyond_doubt), scale),
                worst_share(for_channels, scale)) /
           2 >
       largest_size_error * tolerance) {
