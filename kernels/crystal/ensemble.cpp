@@ -358,15 +358,28 @@ Sums Ensemble::total() const {
 
 bool Ensemble::lengthen_windows(double for_mobility, double for_tracer) {
   const double longest = brief.options.longest_window / slots_in_window;
-  const double old_span = hops_per_carrier_ * blocks_in_spell_;
-  const double span = std::min(for_tracer * old_span, longest);
-  const double hops =
-      std::min(std::max(for_mobility * hops_per_carrier_, span / most_blocks_in_spell), longest);
-  if (hops == hops_per_carrier_ && span <= old_span) return false;
-  slot_time_ *= hops / hops_per_carrier_;
-  hops_per_carrier_ = hops;
-  blocks_in_spell_ = std::bit_ceil(static_cast<u32>(std::ceil(span / hops)));
-  begin(Phase::measuring);
+  const double span = std::min(for_tracer * hops_per_carrier_ * blocks_in_spell_, longest);
+  return set_windows(
+      std::min(std::max(for_mobility * hops_per_carrier_, span / most_blocks_in_spell), longest),
+      span);
+}
+
+void Ensemble::match_windows(const Ensemble& other) {
+  if (!has_boxes) return;
+  set_windows(std::max(hops_per_carrier_, other.hops_per_carrier_),
+              std::max(hops_per_carrier_ * blocks_in_spell_,
+                       other.hops_per_carrier_ * other.blocks_in_spell_));
+}
+
+/// The `span` is the tracer's window, in the unit of `hops_per_carrier`. Returns whether either
+/// grew.
+bool Ensemble::set_windows(double hops_per_carrier, double span) {
+  if (hops_per_carrier == hops_per_carrier_ && span <= hops_per_carrier_ * blocks_in_spell_)
+    return false;
+  slot_time_ *= hops_per_carrier / hops_per_carrier_;
+  hops_per_carrier_ = hops_per_carrier;
+  blocks_in_spell_ = std::bit_ceil(static_cast<u32>(std::ceil(span / hops_per_carrier)));
+  if (phase_ == Phase::measuring) begin(Phase::measuring);
   return true;
 }
 

@@ -79,6 +79,9 @@ class Ensemble {
   /// if they are at their limit.
   bool lengthen_windows(double for_mobility, double for_tracer);
 
+  /// Makes its windows at least as long as another's, and starts again if it must.
+  void match_windows(const Ensemble& other);
+
   /// The change of the potentials that would give the boxes their filling, to first order.
   [[nodiscard]] BySpecies potential_shift(const Sums& sums) const;
 
@@ -122,6 +125,8 @@ class Ensemble {
   [[nodiscard]] double flicker_cap() const;
   [[nodiscard]] double first_heat() const;
   void cool(BoxTask& task, u32 sweeps, u32 cooling_sweeps) const;
+
+  bool set_windows(double hops_per_carrier, double span);
 
   void review_search(const Sums& sums);
   void review_timing(const Sums& sums);

@@ -230,6 +230,8 @@ bool Inquiry::review_windows(const std::array<Readings, 2>& readings) {
       return true;
     }
   }
+  // With a shorter window, the smaller box would differ by that too, and not only by its size.
+  if (has_restarted) ensembles_[0]->match_windows(*ensembles_[1]);
   if (has_restarted && !can_afford_pending())
     give_up("sampling.max_steps ran out before the mean square displacements had levelled off");
   return has_restarted;
@@ -302,6 +304,7 @@ void Inquiry::review_errors(const std::array<Readings, 2>& readings, Generator g
       largest_size_error * tolerance) {
     if (larger.rung + 1 < medium.ladder.rungs) {
       auto next = std::make_unique<Ensemble>(brief_, larger.rung + 1, generator);
+      next->match_windows(larger);
       ensembles_ = {std::move(ensembles_[1]), std::move(next)};
       if (!ensembles_[1]->why_no_law.empty()) give_up(ensembles_[1]->why_no_law);
       return;
