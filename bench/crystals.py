@@ -42,12 +42,13 @@ def cases(program: Program, backend: str) -> None:
 
 def flicker(program: Program, backend: str) -> None:
     medians = []
-    for rate in (1, 1e6):
+    for rate in (1, 10, 1e6):
         setting = f"--set=constants.flicker={rate}"
         times = seconds_over_seeds(program, "hcp", *CASES["hcp"], setting, backend)
         medians.append(statistics.median(times))
         print(f"a flicker {rate:g} times as fast as the other hops: {summary(times)}")
-    print(f"ratio {medians[1] / medians[0]:.2f}")
+    print(f"the last over the first: {medians[2] / medians[0]:.1f}")
+    print(f"and over the second, which the example has: {medians[2] / medians[1]:.1f}")
 
 
 def curve(program: Program, backend: str) -> None:

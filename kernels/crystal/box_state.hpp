@@ -137,11 +137,16 @@ struct BoxState {
   const SampleTables& sample;
   BoxMemory memory;
 
+  // Every hop reads these, and a GPU keeps the copies in registers.
+  const i32* pair_energies = sample.pair_energies;
+  const BondRule* rules = sample.rules;
+  const BondStep* steps = sample.steps;
+
   [[nodiscard]] FLUXWALK_INLINE BoxBond bond(u32 number) const {
     return Team::fetch(geometry.bonds[number]);
   }
-  [[nodiscard]] FLUXWALK_INLINE BondRule rule(u32 kind) const { return sample.rules[kind]; }
-  [[nodiscard]] FLUXWALK_INLINE const BondStep& step(u32 kind) const { return sample.steps[kind]; }
+  [[nodiscard]] FLUXWALK_INLINE BondRule rule(u32 kind) const { return rules[kind]; }
+  [[nodiscard]] FLUXWALK_INLINE const BondStep& step(u32 kind) const { return steps[kind]; }
 
   [[nodiscard]] FLUXWALK_INLINE u32 occupant(u32 site) const {
     return memory.state[site] & occupant_mask;
@@ -166,11 +171,12 @@ struct BoxState {
   FLUXWALK_INLINE void tell_neighbour(u32 site, u32 i, i32 arrival) const {
     const BoxNeighbour neighbour = geometry.neighbours[site * shape.neighbours_per_site + i];
     team.add(&field(0, neighbour.field()),
-             sample.pair_energies[neighbour.energies() + static_cast<u32>(arrival)]);
+             pair_energies[neighbour.energies() + static_cast<u32>(arrival)]);
   }
 
   /// Gives a site a new occupant in place of its old one.
   FLUXWALK_INLINE void replace(u32 site, u32 old_occupant, u32 new_occupant) const {
+    team.meet();
     team.spread(shape.neighbours_per_site, [&](u32 i, u32 /*lane*/) FLUXWALK_INLINE_LAMBDA {
       if (old_occupant != 0) tell_neighbour(site, i, -static_cast<i32>(old_occupant));
       if (new_occupant != 0) tell_neighbour(site, i, static_cast<i32>(new_occupant));

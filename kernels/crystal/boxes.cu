@@ -172,7 +172,6 @@ __global__ void __launch_bounds__(team_size, resident_boxes<Search>)
       launch.has_tree_in_shared_memory ? shared + (shape.state_words() + 3) / 4 * 4 : after_tallies;
   const BoxMemory memory{HasStateInSharedMemory ? shared : after_tallies + tree_words,
                          reinterpret_cast<float*>(tree), reinterpret_cast<i32*>(own)};
-  const BoxState<WarpTeam> box{team, shape, task, launch.geometry, sample, memory};
   for (;;) {
     const u32 number =
         __shfl_sync(WarpTeam::all, threadIdx.x == 0 ? atomicAdd(launch.tasks_taken, 1) : 0, 0);
@@ -183,6 +182,7 @@ __global__ void __launch_bounds__(team_size, resident_boxes<Search>)
       sample = SampleTables::in(launch.samples, task);
     }
     __syncwarp();
+    const BoxState<WarpTeam> box{team, shape, task, launch.geometry, sample, memory};
     run_box<Search>(box, generator_of(*state), launch.records + task.first_record);
   }
 #endif
