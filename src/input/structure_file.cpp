@@ -296,6 +296,8 @@ UnitCell cell_from_angles(const Vector3& lengths, const Vector3& angles) {
 Structure read_structure_file(const std::filesystem::path& path, const std::string& symbol) {
   std::string text = read_text_file(path, "a CIF file", largest_structure_file);
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);  // Some editors begin with this mark.
+  // The format lets a carriage return alone end a line, but the parser does not.
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   try {
     std::vector<CifBlock> blocks = read_cif_blocks(text);
     // A journal's file may begin with a block that has only the article's details.

@@ -103,6 +103,12 @@ def test_cif_files_as_databases_serve_them(fw, symmetry, x):
     assert "warning" not in done.stderr
 
 
+def test_a_carriage_return_alone_ends_a_line(fw):
+    text = "# A comment\n" + DIAMOND.format(symmetry=OPERATIONS, x=0.125)
+    Path("sites.cif").write_bytes(text.replace("\n", "\r").encode())
+    assert "site X1: 8 in a cell" in report(fw, fw.case(FROM_FILE))
+
+
 def test_a_number_in_another_setting_is_refused(fw):
     symmetry = "_space_group_IT_number 62\n_space_group_IT_coordinate_system_code cab"
     Path("sites.cif").write_text(DIAMOND.format(symmetry=symmetry, x=0))
