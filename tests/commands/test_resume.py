@@ -197,7 +197,10 @@ class TestFormat1:
         said = fw("run", "case.toml", "-o", "unfinished.h5", "--resume").stderr
         assert "resuming" in said and "grid errors" in said
         stored, resumed = load("complete.h5"), load("unfinished.h5")
-        assert resumed.keys() == stored.keys() and written > 1
+        # The release kept no chemical potentials, so only the newer nodes have one.
+        unknown = {f"closure/chemical_potential{end}" for end in ("", "_error", "_replicas")}
+        assert resumed.keys() == stored.keys() | unknown and written > 1
+        assert np.isnan(resumed["closure/chemical_potential"]).any()
         for name in ("time", "concentration", "concentration_error", "flux_x", "amount"):
             assert (resumed[name][:written] == before[name][:written]).all()
         assert_the_same_solution(resumed, stored)
