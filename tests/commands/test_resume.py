@@ -169,9 +169,10 @@ def assert_the_same_solution(new, stored):
     assert new["time"] == approx(stored["time"], rel=2e-3)
     for name in (name for name in stored if f"{name}_error" in stored and "/" not in name):
         allowed = 4 * np.hypot(new[f"{name}_error"], stored[f"{name}_error"])
-        assert (abs(new[name] - stored[name]) <= allowed + 2e-3 * abs(stored[name]).max()).all(), (
-            name
-        )
+        allowed += 2e-3 * abs(stored[name]).max()
+        if name == "flux_y":  # By symmetry it is zero, and what is stored is rounding.
+            allowed += 1e-14 * abs(stored["flux_x"]).max()
+        assert (abs(new[name] - stored[name]) <= allowed).all(), name
 
 
 class TestFormat1:

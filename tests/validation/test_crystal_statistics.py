@@ -115,7 +115,7 @@ def test_equilibrium_as_when_every_particle_is_simulated(fw, physics, window, wi
 def test_large_ordered_boxes_trap_no_domain_walls(fw):
     """Walls would raise the tracer's diffusivity by a fifth, and scatter it as much."""
     physics = same_crystal("metropolis", 0, 1.5, 0)
-    row = flux(fw, CUBIC, 0.5, *physics, "sampling.tolerance=0.02")
+    row = flux(fw, CUBIC, 0.5, *physics, "sampling.tolerance=0.01")
     assert row["box_sites"] == 4096
     assert_agrees(row, "tracer_diffusivity", 3.825e-4, 0.04e-4)  # from the test above
 
