@@ -113,7 +113,7 @@ CoefficientTable::Node CoefficientTable::node_at(double occupancy, Measurement m
   return {occupancy, position, std::move(measured), scale_.sketch(position)};
 }
 
-std::vector<CoefficientTable::Node> CoefficientTable::measure(
+std::vector<CoefficientTable::Node> CoefficientTable::try_to_measure(
     const std::vector<double>& occupancies) const {
   std::vector<BoxState> states(occupancies.size(), boxes_);
   for (std::size_t i = 0; i < states.size(); ++i) states[i].occupancy = occupancies[i];
@@ -123,9 +123,18 @@ std::vector<CoefficientTable::Node> CoefficientTable::measure(
   return nodes;
 }
 
+std::vector<CoefficientTable::Node> CoefficientTable::measure(
+    const std::vector<double>& occupancies) const {
+  std::vector<Node> nodes = try_to_measure(occupancies);
+  for (const Node& node : nodes) {
+    if (!node.measured.why_no_law.empty()) throw RunError(node.measured.why_no_law);
+  }
+  return nodes;
+}
+
 bool CoefficientTable::add(const std::vector<double>& occupancies, const Range& range) {
   bool all_have_laws = true;
-  for (Node& node : measure(occupancies)) {
+  for (Node& node : try_to_measure(occupancies)) {
     if (node.measured.why_no_law.empty()) {
       node.measured.make_replicas_show_error();
       nodes_.push_back(std::move(node));

@@ -46,7 +46,8 @@ class CoefficientTable {
   CoefficientTable(Engine& engine, Sampler& sampler, const Sampling& sampling,
                    const BoxState& boxes, bool has_activity = false);
 
-  /// Measures these occupancies themselves, in one batch, and leaves the table as it is.
+  /// Measures these occupancies themselves, in one batch, and leaves the table as it is. Throws a
+  /// `RunError` if one has no law.
   [[nodiscard]] std::vector<Node> measure(const std::vector<double>& occupancies) const;
 
   /// Makes the table accurate over these occupancies, and returns whether it has changed.
@@ -79,6 +80,8 @@ class CoefficientTable {
 
   [[nodiscard]] double position_of(double occupancy) const;
   [[nodiscard]] Node node_at(double occupancy, Measurement measured) const;
+  /// Like `measure`, but a node without a law only says why.
+  [[nodiscard]] std::vector<Node> try_to_measure(const std::vector<double>& occupancies) const;
   [[nodiscard]] std::vector<double> missing_first_nodes(const Range& range) const;
   [[nodiscard]] std::vector<double> missing_middles(const Range& range);
 

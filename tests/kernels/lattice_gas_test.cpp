@@ -106,5 +106,21 @@ TEST(CoefficientTable, RefinesWhereDeepTrapsFillAndNowhereElse) {
             2);
 }
 
+TEST(CoefficientTable, GivesNoValueWhereThereIsNoLaw) {
+  struct Lawless : Sampler {
+    std::vector<Measurement> measure(Engine& /*engine*/, const Sampling& /*sampling*/,
+                                     std::span<const BoxState> states) override {
+      Measurement none;
+      none.why_no_law = "two phases coexist";
+      return {states.size(), none};
+    }
+  } sampler;
+  const auto engine = seeded(1);
+  const Sampling sampling;
+  CoefficientTable table(*engine, sampler, sampling, {});
+  EXPECT_THROW((void)table.measure({0.5}), RunError);
+  EXPECT_THROW(table.cover({0, 1}), RunError);
+}
+
 }  // namespace
 }  // namespace fluxwalk
