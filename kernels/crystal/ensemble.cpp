@@ -229,9 +229,7 @@ double Ensemble::flicker_cap() const {
 
 /// It is twice the temperature at which mean-field theory would order the gas, over kT.
 double Ensemble::first_heat() const {
-  const double strength =
-      brief.medium.lattice.strongest([](double energy) { return std::abs(energy); });
-  return std::max(1.0, strength / (2 * brief.question.kT));
+  return std::max(1.0, brief.medium.lattice.pair_strength() / (2 * brief.question.kT));
 }
 
 void Ensemble::cool(BoxTask& task, u32 sweeps, u32 cooling_sweeps) const {

@@ -84,8 +84,7 @@ IdealGas::IdealGas(const Lattice& lattice, const Landscape& landscape,
                    const IdealGasOptions& options)
     : steps(landscape.bonds.size()), slowing(landscape.bonds.size(), 1) {
   const std::vector<double> logs = log_fluxes(lattice, landscape, options);
-  const double pair_energies =
-      lattice.strongest([](double energy) { return std::abs(energy); }) / landscape.kT;
+  const double pair_energies = lattice.pair_strength() / landscape.kT;
   const double share_among_pairs =
       std::min(1.0, harmless_slowness * elementary::exp(-pair_energies));
   for (u32 species = 0; species < lattice.crystal.species; ++species) {

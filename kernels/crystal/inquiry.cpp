@@ -298,10 +298,10 @@ void Inquiry::review_errors(const std::array<Readings, 2>& readings, Generator g
   answer.is_slowed = brief_.is_slowed && larger.has_boxes;
   if (wants_tracer && !has_level_tracer_) leave_out_tracer();
 
-  if (std::max(worst_share(beyond_noise(for_size, errors_beyond_doubt), scale),
-               worst_share(for_channels, scale)) /
-          2 >
-      largest_size_error * tolerance) {
+  const double size_correction =
+      std::max(worst_share(beyond_noise(for_size, errors_beyond_doubt), scale),
+               worst_share(for_channels, scale));
+  if (size_correction / 2 > largest_size_error * tolerance) {
     if (larger.rung + 1 < medium.ladder.rungs) {
       auto next = std::make_unique<Ensemble>(brief_, larger.rung + 1, generator);
       next->match_windows(larger);
@@ -318,8 +318,8 @@ void Inquiry::review_errors(const std::array<Readings, 2>& readings, Generator g
       answer.caveat = fmt::format(
           "even boxes of {} sites differ from the next smaller by too much, so the errors are only "
           "a guide. Correlations may reach across them, as near an ordering point or in disordered "
-          "channels, or an ordered "
-          "pattern may not fit; see walkers.supercell, or loosen sampling.tolerance",
+          "channels, or an ordered pattern may not fit; see walkers.supercell, or loosen "
+          "sampling.tolerance",
           larger.box.shape.site_count);
       return;
     }

@@ -31,11 +31,11 @@ class Inquiry {
   /// Returns whether an ensemble has started again.
   bool review_windows(const std::array<Readings, 2>& readings);
   void review_errors(const std::array<Readings, 2>& readings, Generator generator);
-  /// Orders more twins, up to this many times those that there are.
   void leave_out_tracer();
   /// Orders more boxes until the errors are within the tolerance times their `scale`.
   void review_noise(const Readings& of_larger, const Properties& scale, const Properties& noise,
                     const Properties& bias);
+  /// Orders more twins, up to this many times those that there are.
   void grow(double factor);
   void give_up(const std::string& why);
   [[nodiscard]] bool can_afford_pending() const;

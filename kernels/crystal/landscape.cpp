@@ -72,7 +72,7 @@ Landscape::Landscape(const Lattice& lattice, const Supercell& box, double given_
   const Crystal& crystal = lattice.crystal;
   const u32 cells = lattice.has_disorder() ? box.cells : 1;
   site_count = cells * static_cast<u32>(lattice.sites.size());
-  in_range(lattice.strongest([](double energy) { return std::abs(energy); }) / kT, "", 0, "pair");
+  in_range(lattice.pair_strength() / kT, "", 0, "pair");
   for (u32 site = 0; site < site_count; ++site) {
     const u32 kind = lattice.sites[site % lattice.sites.size()].kind;
     const BySpecies energies = site_energies_of(

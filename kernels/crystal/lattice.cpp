@@ -307,6 +307,10 @@ double Lattice::strongest(const std::function<double(double)>& effect) const {
   return most;
 }
 
+double Lattice::pair_strength() const {
+  return strongest([](double energy) { return std::abs(energy); });
+}
+
 double Lattice::energy_when_full(u32 site) const {
   double energy = 0;
   for (const Neighbour& neighbour : sites[site].neighbours) energy += shells[neighbour.shell][0][0];

@@ -71,6 +71,9 @@ class Lattice {
   /// make it largest.
   [[nodiscard]] double strongest(const std::function<double(double)>& effect) const;
 
+  /// The most that the pair energies of one site can add up to, whatever their signs.
+  [[nodiscard]] double pair_strength() const;
+
   /// The number of a hop's surroundings.
   [[nodiscard]] u32 surroundings(u32 hop) const;
 

@@ -39,6 +39,7 @@ std::vector<Row> measure_crystal_flux(Engine& engine, const CrystalSetup& setup,
 std::shared_ptr<Sampler> make_crystal_sampler(const CrystalSetup& setup);
 
 /// What is allowed, but is more often a slip.
-std::vector<std::string> doubts_about(const CrystalSetup& setup);
+std::vector<std::string> doubts_about(const crystal::Lattice& lattice,
+                                      const crystal::Landscape& landscape);
 
 }  // namespace fluxwalk

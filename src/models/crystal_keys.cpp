@@ -416,9 +416,9 @@ class CrystalReader {
     }
     try {
       auto medium = std::make_shared<const crystal::Medium>(crystal_);
-      (void)crystal::Landscape(medium->lattice, medium->box(0), first_kT, {});
+      const crystal::Landscape landscape(medium->lattice, medium->box(0), first_kT, {});
       setup_.medium = std::move(medium);
-      for (const std::string& doubt : doubts_about(setup_))
+      for (const std::string& doubt : doubts_about(setup_.medium->lattice, landscape))
         reading_.warnings.push_back(setup_.home + ": " + doubt);
     } catch (const crystal::CrystalError& error) {
       (error.list.empty() ? section_ : entry_of(error.list, error.entry))

@@ -141,10 +141,10 @@ std::vector<std::string> describe_lone_particle(CrystalSetup setup, u32 species,
 
 }  // namespace
 
-std::vector<std::string> doubts_about(const CrystalSetup& setup) {
+std::vector<std::string> doubts_about(const crystal::Lattice& lattice,
+                                      const crystal::Landscape& landscape) {
   constexpr double share_for_one_site = 0.1;   // of the longest hop
   constexpr double negligible_barrier = 0.01;  // in kT
-  const crystal::Lattice& lattice = setup.medium->lattice;
   std::vector<bool> has_hops(lattice.crystal.sites.size());
   Range lengths;
   for (const crystal::Lattice::Bond& bond : lattice.bonds) {
@@ -174,7 +174,6 @@ std::vector<std::string> doubts_about(const CrystalSetup& setup) {
           own.name, nearest));
     }
   }
-  const crystal::Landscape landscape(lattice, setup.medium->box(0), setup.kT({}), {});
   Range barriers;
   for (const double barrier : landscape.barriers) barriers.include(barrier);
   if (barriers.size() > 0 && barriers.size() < negligible_barrier) {

@@ -151,14 +151,12 @@ class CrystalSampler : public Sampler {
       if (std::abs(tensor[product]) <=
           tolerance * mean + errors_of_noise * answer.error.diffusivity[product])
         return;
-      throw RunError(
-          fmt::format("{} has an off-diagonal term {}: a gradient along {} drives a flux along {}, "
-                      "and that term is {:.3g} "
-                      "times the geometric mean of the diagonal ones. The grid has no such term, "
-                      "so turn the cell's vectors until "
-                      "the tensor's own axes are the grid's",
-                      setup_.home, setup_.describe(question), axis_names[b], axis_names[a],
-                      tensor[product] / mean));
+      throw RunError(fmt::format(
+          "{} has an off-diagonal term {}: a gradient along {} drives a flux along {}, "
+          "and that term is {:.3g} times the geometric mean of the diagonal ones. The grid has no "
+          "such term, so turn the cell's vectors until the tensor's own axes are the grid's",
+          setup_.home, setup_.describe(question), axis_names[b], axis_names[a],
+          tensor[product] / mean));
     });
   }
 
