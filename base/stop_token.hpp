@@ -9,8 +9,11 @@ namespace fluxwalk {
 /// Unwinds the work after a request to stop: exit status 128 + `signal`.
 class Interrupted : public std::runtime_error {
  public:
-  explicit Interrupted(int number)
-      : std::runtime_error("stopped by signal " + std::to_string(number)), signal(number) {}
+  /// `occasion` is such as "while measuring scan.tif".
+  explicit Interrupted(int number, const std::string& occasion = "")
+      : std::runtime_error("stopped by signal " + std::to_string(number) +
+                           (occasion.empty() ? "" : " " + occasion)),
+        signal(number) {}
   int signal;
 };
 

@@ -11,11 +11,26 @@ fluxwalk_sources(fluxwalk_kernels GROUP walkers
   lattice_gas/boxes.cpp
   lattice_gas/isotherm.cpp
   lattice_gas/lattice_gas.cpp
-  lattice_gas/lone_hole.cpp
+  lattice_gas/lone_hole.cpp)
+fluxwalk_sources(fluxwalk_kernels GROUP porous
+  porous/apparent.cpp
+  porous/bricks.cpp
+  porous/chords.cpp
   porous/clusters.cpp
+  porous/connectivity.cpp
+  porous/hopping_tracers.cpp
+  porous/layer_walkers.cpp
+  porous/layers.cpp
+  porous/long_time.cpp
+  porous/molecules.cpp
+  porous/pore_gas.cpp
   porous/pore_space.cpp
   porous/porous.cpp
-  porous/sphere_pack.cpp)
+  porous/smooth_walls.cpp
+  porous/sphere_pack.cpp
+  porous/steady_tensor.cpp
+  porous/voxels.cpp
+  porous/wall_levels.cpp)
 fluxwalk_sources(fluxwalk_kernels GROUP formula
   formula/bounds.cpp
   formula/data_table.cpp
@@ -80,6 +95,8 @@ fluxwalk_walks(fluxwalk_kernels
   kernels/free/analog_walk.hpp AnalogWalk
   kernels/free/colour_walk.hpp ColourWalk
   kernels/lattice_gas/lattice_gas_walk.hpp LatticeGasWalk
+  kernels/porous/flight_walk.hpp FlightWalk
+  kernels/porous/hopping_walk.hpp HoppingWalk
   kernels/porous/porous_walk.hpp PorousWalk)
 fluxwalk_per_width(fluxwalk_kernels baselines -O3
   "#include \"kernels/baseline/baselines_on_cpu.hpp\"\n")
@@ -87,5 +104,6 @@ fluxwalk_gpu_sources(fluxwalk_kernels
   ${CMAKE_CURRENT_BINARY_DIR}/walks.cu
   baseline/baselines.cu
   crystal/boxes.cu
-  free/colour_samples.cu)
+  free/colour_samples.cu
+  porous/profile_walk.cu)
 target_link_libraries(fluxwalk_kernels PUBLIC fluxwalk_rng PRIVATE Eigen3::Eigen)

@@ -21,6 +21,11 @@ struct Estimate {
   bool converged = true;
 };
 
+/// An estimate of a pore image, with those of the independent replicas that it pools.
+struct PorousEstimate : Estimate {
+  std::vector<double> replicas{};
+};
+
 /// What boxes measure, relative to the walkers' base diffusivity and velocity.
 struct Coefficients {
   double diffusivity = 0;  ///< the chemical one

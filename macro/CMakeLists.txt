@@ -25,7 +25,9 @@ fluxwalk_sources(fluxwalk_macro GROUP linear
   benchmarks.cpp
   linear/hierarchy.cpp
   linear/linear_solver.cpp
-  linear/multigrid.cpp)
+  linear/multigrid.cpp
+  voxel/voxel_field.cpp
+  voxel/voxel_solver.cpp)
 fluxwalk_sources(fluxwalk_macro GROUP transport
   error/frame_maker.cpp
   time/conservation.cpp
@@ -71,5 +73,6 @@ fluxwalk_gpu_sources(fluxwalk_macro
   error/kernels.cu
   linear/kernels.cu
   time/kernels.cu
-  transport/kernels.cu)
+  transport/kernels.cu
+  voxel/kernels.cu)
 target_link_libraries(fluxwalk_macro PUBLIC fluxwalk_kernels PRIVATE Eigen3::Eigen)

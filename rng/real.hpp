@@ -86,11 +86,33 @@ FLUXWALK_INLINE Real round_to_even(Real a) {
 
 FLUXWALK_INLINE Real ordinary_square_root(Real a) { return square_root(a); }
 
+#else  // one lane on the host
+
+using Real = float;
+using RealBits = u32;
+
+FLUXWALK_INLINE Real fused(Real a, Real b, Real c) { return __builtin_fmaf(a, b, c); }
+FLUXWALK_INLINE Real square_root(Real a) { return __builtin_sqrtf(a); }
+FLUXWALK_INLINE Real ordinary_square_root(Real a) { return square_root(a); }
+FLUXWALK_INLINE Real round_down(Real a) { return __builtin_floorf(a); }
+FLUXWALK_INLINE Real round_to_even(Real a) { return __builtin_rintf(a); }
+FLUXWALK_INLINE Real size_of(Real a) { return __builtin_fabsf(a); }
+FLUXWALK_INLINE RealBits bits_of(Real a) { return __builtin_bit_cast(RealBits, a); }
+FLUXWALK_INLINE Real from_bits(RealBits bits) { return __builtin_bit_cast(Real, bits); }
+FLUXWALK_INLINE Real from_integer(RealBits word) {
+  return static_cast<Real>(static_cast<i32>(word));
+}
+
 #endif
 
-#if defined(__CUDA_ARCH__) || defined(FLUXWALK_WIDTH)
+FLUXWALK_INLINE float lane_of(float number, u32 /*lane*/) { return number; }
+FLUXWALK_INLINE void set_lane(float& number, u32 /*lane*/, float value) { number = value; }
+#ifdef FLUXWALK_WIDTH
+FLUXWALK_INLINE float lane_of(Real numbers, u32 lane) { return numbers[lane]; }
+FLUXWALK_INLINE void set_lane(Real& numbers, u32 lane, float value) { numbers[lane] = value; }
+#endif
+
 /// The same number in every lane.
 FLUXWALK_INLINE Real real(float value) { return value - Real{}; }
-#endif
 
 }  // namespace fluxwalk

@@ -12,7 +12,18 @@
 namespace fluxwalk {
 
 /// Every use of random numbers. Two purposes never share a stream.
-enum class Purpose : u32 { colour, analog, porous, lattice_gas, rule, crystal, disorder };
+enum class Purpose : u32 {
+  colour,
+  analog,
+  porous,
+  lattice_gas,
+  rule,
+  crystal,
+  disorder,
+  tracer,
+  tracer_start,
+  depth_profile
+};
 
 inline constexpr u32 most_replicas = u32{1} << 10;
 inline constexpr u32 most_lanes = u32{1} << 18;

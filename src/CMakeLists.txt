@@ -34,6 +34,7 @@ fluxwalk_sources(fluxwalk_library GROUP models
   models/lattice_gas.cpp
   models/model.cpp
   models/porous.cpp
+  models/porous_sampler.cpp
   models/rule.cpp
   models/rule_flux.cpp
   models/rule_sampler.cpp
@@ -45,6 +46,7 @@ fluxwalk_sources(fluxwalk_library GROUP files
   images/slices.cpp
   images/tiff.cpp
   io/checkpoint.cpp
+  io/field_file.cpp
   io/files.cpp
   io/hdf5.cpp
   io/result_arrays.cpp
@@ -65,6 +67,9 @@ fluxwalk_sources(fluxwalk_library GROUP api
   api/self_test.cpp
   api/simulation.cpp
   api/tortuosity.cpp
+  pores/cost.cpp
+  pores/method.cpp
+  pores/pore_rows.cpp
   sweep/dispatch.cpp
   sweep/launch.cpp
   sweep/plan.cpp
@@ -117,6 +122,7 @@ fluxwalk_sources(fluxwalk GROUP commands
   cli/run.cpp
   cli/sweep.cpp
   cli/tortuosity.cpp
+  cli/tortuosity_table.cpp
   cli/worker.cpp)
 target_compile_options(fluxwalk PRIVATE $<$<CONFIG:Release>:-O1>)
 # CLI11 runs for a millisecond, and takes half a minute to optimise.

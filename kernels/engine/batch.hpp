@@ -11,6 +11,7 @@
 // A team's `each` does some work for every member, `meet` waits for them all, and `sum` adds up.
 
 #include <algorithm>
+#include <cstring>
 #include <memory>
 #include <span>
 #include <vector>
@@ -23,6 +24,15 @@ class DeviceContext;
 
 /// Large read-only data, such as an image, that stays on the devices from round to round.
 using Table = std::shared_ptr<const std::vector<u32>>;
+
+/// Adds values to the words of a table, padded to 16 bytes. Returns the offset of the first.
+template <class T>
+u64 append_words(std::vector<u32>& table, const std::vector<T>& values) {
+  const std::size_t offset = table.size();
+  table.resize(offset + (values.size() * sizeof(T) + 15) / 16 * 4);
+  if (!values.empty()) std::memcpy(&table[offset], values.data(), values.size() * sizeof(T));
+  return offset;
+}
 
 template <class Walk>
 struct Batch {

@@ -38,6 +38,10 @@ class Executor {
   template <class Kernel>
   void for_each(Members members, std::size_t items, const Kernel& kernel) const;
 
+  /// For one member whose items each take so long that even a few of them repay a thread.
+  template <class Kernel>
+  void for_each_long(std::size_t items, const Kernel& kernel) const;
+
   /// Returns each member's total to the host.
   template <class Kernel>
   ByMember<typename Kernel::Total> reduce(Members members, std::size_t items,
@@ -234,6 +238,16 @@ void Executor::for_each(Members members, std::size_t items, const Kernel& kernel
   } else {
     for (const u32 member : members) cpu_launch::for_range(kernel, member, 0, count);
   }
+}
+
+template <class Kernel>
+void Executor::for_each_long(std::size_t items, const Kernel& kernel) const {
+  if (on_gpu()) return for_each(one_member, items, kernel);
+  constexpr std::size_t per_task = 32;
+  run_tasks((items + per_task - 1) / per_task, [&](std::size_t task) {
+    cpu_launch::for_range(kernel, 0, static_cast<u32>(task * per_task),
+                          static_cast<u32>(std::min(items, (task + 1) * per_task)));
+  });
 }
 
 template <class Kernel>

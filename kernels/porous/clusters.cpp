@@ -1,6 +1,8 @@
 #include "kernels/porous/clusters.hpp"
 
 #include <cstring>
+#include <map>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/stop_token.hpp"
@@ -29,7 +31,9 @@ class Forest {
 
   u32 sides(u32 member) { return parent_[root(member)] & ~root_mark; }
 
- private:
+  void touch(u32 member, u32 sides) { parent_[root(member)] |= sides; }
+
+  /// The lowest member of a set.
   u32 root(u32 member) {
     while (parent_[member] < root_mark) {
       const u32 parent = parent_[member];
@@ -39,6 +43,7 @@ class Forest {
     return member;
   }
 
+ private:
   std::vector<u32> parent_;
 };
 
@@ -63,11 +68,13 @@ struct RowReader {
   }
 };
 
-void join_rows(Forest& forest, const RowReader& a, const RowReader& b) {
+/// Calls `join` with the numbers of each two stretches that lie side by side.
+template <class Join>
+void for_each_contact(const RowReader& a, const RowReader& b, Join join) {
   for (u32 i = 0, j = 0; i < a.stretches.size() && j < b.stretches.size();) {
     const Stretch& first = a.stretches[i];
     const Stretch& second = b.stretches[j];
-    if (first.begin < second.end && second.begin < first.end) forest.join(a.first + i, b.first + j);
+    if (first.begin < second.end && second.begin < first.end) join(a.first + i, b.first + j);
     ++(first.end < second.end ? i : j);
   }
 }
@@ -96,15 +103,78 @@ std::size_t count_stretches(const Voxels& voxels) {
   return count;
 }
 
+/// The clusters of one copy of a periodic image, and those of the next copies that they touch.
+class SeamContacts {
+ public:
+  /// `row_starts` has the number of each row's first stretch.
+  SeamContacts(const Voxels& voxels, const std::vector<u32>& row_starts, Forest& forest)
+      : forest_(forest) {
+    const auto [width, height, pages] = voxels.shape;
+    const auto row = [&, rows = height](std::size_t y, std::size_t z) {
+      RowReader reader{voxels, {}, row_starts[z * rows + y]};
+      reader.read(y, z);
+      return reader;
+    };
+    for (std::size_t z = 0; z < pages; ++z) {
+      for (std::size_t y = 0; y < height; ++y) {
+        if (voxels.row(y, z)[0] != 0 && voxels.row(y, z)[width - 1] != 0)
+          add(row_starts[z * height + y + 1] - 1, row_starts[z * height + y], 0);
+      }
+      for_each_contact(row(height - 1, z), row(0, z), [&](u32 a, u32 b) { add(a, b, 1); });
+    }
+    for (std::size_t y = 0; y < height && pages > 1; ++y)
+      for_each_contact(row(y, pages - 1), row(y, 0), [&](u32 a, u32 b) { add(a, b, 2); });
+  }
+
+  /// Follows the contacts from cluster to cluster, and notes which copy of the image each is in. A
+  /// cluster that is reached in two different copies goes on without end between them.
+  void join_clusters() {
+    using Copy = std::array<i64, 3>;
+    std::map<u32, Copy> reached;
+    for (const auto& start : contacts_) {
+      if (!reached.emplace(start.first, Copy{}).second) continue;
+      for (std::vector<u32> open{start.first}; !open.empty();) {
+        const u32 cluster = open.back();
+        open.pop_back();
+        for (const auto& [other, axis, step] : contacts_.at(cluster)) {
+          Copy copy = reached.at(cluster);
+          copy[axis] += step;
+          const auto [known, is_new] = reached.emplace(other, copy);
+          if (is_new) open.push_back(other);
+          forest_.join(cluster, other);
+          for (u32 along = 0; along < 3; ++along) {
+            if (known->second[along] != copy[along]) forest_.touch(cluster, both_ends << along);
+          }
+        }
+      }
+    }
+  }
+
+ private:
+  static constexpr u32 both_ends = 0b1001;
+
+  /// From the high end of an axis to the low end of the next copy.
+  void add(u32 high, u32 low, u32 axis) {
+    contacts_[forest_.root(high)].emplace(forest_.root(low), axis, 1);
+    contacts_[forest_.root(low)].emplace(forest_.root(high), axis, -1);
+  }
+
+  Forest& forest_;
+  std::map<u32, std::set<std::tuple<u32, u32, int>>> contacts_;
+};
+
 }  // namespace
 
-void visit_clusters(const Voxels& voxels, StopToken stop,
-                    const std::function<void(const Stretch&, unsigned spans)>& visit) {
+void visit_clusters(const Voxels& voxels, Tiling tiling, StopToken stop,
+                    const std::function<void(const Stretch&, const PoreCluster&)>& visit) {
   const std::size_t count = count_stretches(voxels);
   if (count >= Forest::root_mark) {
     throw InputError("the image has more than 2^32 separate runs of pore along x; crop it");
   }
+  const bool periodic = tiling == Tiling::periodic;
   Forest forest(count);
+  const auto join = [&](u32 a, u32 b) { forest.join(a, b); };
+  std::vector<u32> row_starts;
   RowReader current{voxels};
   RowReader row_before{voxels};
   RowReader page_before{voxels};
@@ -114,25 +184,32 @@ void visit_clusters(const Voxels& voxels, StopToken stop,
       row_before.stretches = current.stretches;
       row_before.first = current.first;
       current.read(y, z);
+      if (periodic) row_starts.push_back(current.first);
       for (const Stretch& stretch : current.stretches) {
-        forest.add(sides_touched(stretch, voxels.shape));
+        forest.add(periodic ? 0 : sides_touched(stretch, voxels.shape));
       }
-      if (y > 0) join_rows(forest, current, row_before);
+      if (y > 0) for_each_contact(current, row_before, join);
       if (z > 0) {
         page_before.read(y, z - 1);
-        join_rows(forest, current, page_before);
+        for_each_contact(current, page_before, join);
       }
     }
   }
+  if (periodic) {
+    row_starts.push_back(static_cast<u32>(count));
+    SeamContacts(voxels, row_starts, forest).join_clusters();
+  }
 
+  const unsigned own_axes = (1U << voxels.dimensions()) - 1;
   RowReader again{voxels};
   for (std::size_t z = 0; z < voxels.shape[2]; ++z) {
     stop.check();
     for (std::size_t y = 0; y < voxels.shape[1]; ++y) {
       again.read(y, z);
       for (u32 i = 0; i < again.stretches.size(); ++i) {
-        const u32 sides = forest.sides(again.first + i);
-        visit(again.stretches[i], sides & sides >> 3);
+        const u32 number = again.first + i;
+        const u32 sides = forest.sides(number);
+        visit(again.stretches[i], {sides & sides >> 3 & own_axes, forest.root(number) == number});
       }
     }
   }

@@ -34,7 +34,7 @@ class TransmissionEstimator {
   TransmissionEstimator(const ImageAxis& image_axis, u32 layout, u32 id, const Sampling& sampling,
                         double most_lanes)
       : image_axis_(image_axis), sampling_(sampling), counts_(sampling.replicas) {
-    if (!image_axis.space->percolates(image_axis.axis)) return;
+    if (!image_axis.space->census().percolates(image_axis.axis)) return;
     const double affordable = sampling.max_steps / (30 * length() * length());
     const double lanes = std::min({1.5 * transmissions_for(sampling, 0), affordable, most_lanes});
     const u32 whole_vectors =
@@ -181,38 +181,41 @@ class TransmissionEstimator {
   double transmitted_before_finish_ = 0;
 };
 
-template <class T>
-u64 append(std::vector<u32>& table, const std::vector<T>& values) {
-  const std::size_t offset = table.size();
-  table.resize(offset + (values.size() * sizeof(T) + 15) / 16 * 4);
-  if (!values.empty()) std::memcpy(&table[offset], values.data(), values.size() * sizeof(T));
-  return offset;
-}
-
 }  // namespace
 
-PorousSampler::PorousSampler(std::vector<ImageAxis> image_axes)
-    : image_axes_(std::move(image_axes)) {
-  std::vector<PorousWalk::AxisLayout> layouts(image_axes_.size());
-  std::map<const PoreSpace*, u64> images;
+Table make_walk_table(std::span<const ImageAxis> image_axes) {
+  struct Offsets {
+    u64 image;
+    u64 hop_rates;
+  };
+  std::vector<PorousWalk::AxisLayout> layouts(image_axes.size());
+  std::map<const PoreSpace*, Offsets> images;
   std::size_t words = layouts.size() * sizeof(PorousWalk::AxisLayout) / 4;
-  for (const auto& [space, axis] : image_axes_) {
-    if (images.emplace(space.get(), 0).second) words += space->bricks().size() + 4;
+  for (const auto& [space, axis] : image_axes) {
+    if (images.emplace(space.get(), Offsets{}).second)
+      words += space->bricks().words.size() + space->hop_rates().words.size() + 8;
     words += 4 * space->starts(axis).size();
   }
   std::vector<u32> table;
   table.reserve(words);
-  append(table, layouts);
-  for (auto& [space, offset] : images) offset = append(table, space->bricks());
-  for (std::size_t i = 0; i < image_axes_.size(); ++i) {
-    const auto& [space, axis] = image_axes_[i];
+  append_words(table, layouts);
+  for (auto& [space, offsets] : images) {
+    offsets.image = append_words(table, space->bricks().words);
+    offsets.hop_rates = append_words(table, space->hop_rates().words);
+  }
+  for (std::size_t i = 0; i < image_axes.size(); ++i) {
+    const auto& [space, axis] = image_axes[i];
     layouts[i] = space->layout(axis);
-    layouts[i].image = images[space.get()];
-    layouts[i].starts = append(table, space->starts(axis));
+    layouts[i].image = images[space.get()].image;
+    layouts[i].hop_rates = images[space.get()].hop_rates;
+    layouts[i].starts = append_words(table, space->starts(axis));
     std::memcpy(&table[i * sizeof layouts[i] / 4], &layouts[i], sizeof layouts[i]);
   }
-  table_ = std::make_shared<const std::vector<u32>>(std::move(table));
+  return std::make_shared<const std::vector<u32>>(std::move(table));
 }
+
+PorousSampler::PorousSampler(std::vector<ImageAxis> image_axes)
+    : image_axes_(std::move(image_axes)), table_(make_walk_table(image_axes_)) {}
 
 std::vector<PorousEstimate> PorousSampler::measure(Engine& engine, const Sampling& sampling) const {
   std::vector<u32> all(image_axes_.size());
@@ -257,13 +260,13 @@ std::vector<PorousEstimate> PorousSampler::measure(Engine& engine, const Samplin
   return estimates;
 }
 
-double expected_porous_steps(const ImageAxis& image_axis, const Sampling& sampling) {
-  const PoreSpace& space = *image_axis.space;
-  if (!space.percolates(image_axis.axis)) return 0;
-  const auto length = static_cast<double>(space.shape()[image_axis.axis]);
+double expected_porous_steps(const Shape& shape, const PoreCensus& census, std::size_t axis,
+                             const Sampling& sampling) {
+  if (!census.percolates(axis)) return 0;
+  const auto length = static_cast<double>(shape[axis]);
+  const double dimensions = shape[2] == 1 ? 2 : 3;
   return std::min(sampling.max_steps, transmissions_for(sampling, 0) * length * length *
-                                          static_cast<double>(space.dimensions()) /
-                                          std::sqrt(space.porosity()));
+                                          dimensions / std::sqrt(census.porosity()));
 }
 
 }  // namespace fluxwalk

@@ -17,9 +17,8 @@ struct ImageAxis {
   std::size_t axis = 0;
 };
 
-struct PorousEstimate : Estimate {
-  std::vector<double> replicas;
-};
+/// What `PorousWalk` reads: a layout for each of these axes, and then their images and starts.
+Table make_walk_table(std::span<const ImageAxis> image_axes);
 
 /// Keeps the images on the devices, and measures some of their axes in one batch.
 class PorousSampler {
@@ -39,6 +38,7 @@ class PorousSampler {
 };
 
 /// The walker steps that one estimate should take if the image obeyed Bruggeman's law.
-double expected_porous_steps(const ImageAxis& image_axis, const Sampling& sampling);
+double expected_porous_steps(const Shape& shape, const PoreCensus& census, std::size_t axis,
+                             const Sampling& sampling);
 
 }  // namespace fluxwalk

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "kernels/engine/batch.hpp"
+#include "kernels/porous/brick_view.hpp"
 #include "rng/stream.hpp"
 
 namespace fluxwalk {
@@ -44,8 +45,8 @@ struct PorousWalk {
     u32 length;  ///< voxels along the axis
     u32 axis;
     u32 dimensions;
-    /// Several phases or unequal edges: four bits a voxel, and the fields below. Else one bit.
-    u32 graded;
+    u32 voxel_bits;  ///< With one, `walk` needs none of the fields below.
+    u64 hop_rates;   ///< offset in the table; only with 16 bits, in place of `accept_below`
     std::array<u32, 2> axis_below;      ///< thresholds that choose an axis by its conductance
     std::array<u32, 3> end_axis_below;  ///< likewise, with a fourth choice for the second link out
     std::array<u32, 256> accept_below;  ///< at 16 from + to
@@ -71,11 +72,15 @@ struct PorousWalk {
     u32 steps;
   };
 
-  template <class W, bool Graded>
+  template <class W, u32 Bits>
   class Walker {
    public:
     FLUXWALK_INLINE Walker(const AxisLayout& layout, const u32* table, W start_brick, W start_local)
-        : brick(start_brick), local(start_local), layout_(layout), image_(table + layout.image) {
+        : brick(start_brick),
+          local(start_local),
+          layout_(layout),
+          image_(table + layout.image),
+          hop_rates_(table + layout.hop_rates) {
       if constexpr (width_of<W> != 1) {
         steps_ = from_lanes<W>([&](u32 i) { return layout.moves[i % 8].step; });
         masks_ = from_lanes<W>([&](u32 i) { return layout.moves[i % 8].mask; });
@@ -86,17 +91,16 @@ struct PorousWalk {
 
     /// After `brick` and `local` were set from outside.
     FLUXWALK_INLINE void look_around() {
-      if constexpr (Graded) phase_ = voxel(brick, local);
+      if constexpr (Bits > 1) phase_ = image_.phase(brick, local);
     }
 
     /// Whether `coin` lets the walker cross a link that has its own phase on both sides.
     [[nodiscard]] FLUXWALK_INLINE auto crosses_own_phase(W coin) const {
-      if constexpr (Graded) {
-        return coin < gather(layout_.accept_below.data(), 17 * phase_);
-      } else {
-        return W{} == 0;
-      }
+      return accepts(phase_, coin);
     }
+
+    /// The number of the phase that the walker is in.
+    [[nodiscard]] FLUXWALK_INLINE W phase() const { return Bits > 1 ? phase_ : broadcast<W>(1); }
 
     template <class Condition>
     FLUXWALK_INLINE void hop(Condition active, W direction, W coin) {
@@ -121,10 +125,10 @@ struct PorousWalk {
       const W sum = local + step;
       const W next_local = (sum & mask) | (local & ~mask);
       const W next_brick = sum != next_local ? brick + brick_step : brick;
-      const W next_phase = voxel(next_brick, next_local);
+      const W next_phase = image_.phase(next_brick, next_local);
       auto moves = active && next_phase != 0;
-      if constexpr (Graded) {
-        moves = moves && coin < gather(layout_.accept_below.data(), 16 * phase_ + next_phase);
+      if constexpr (Bits > 1) {
+        moves = moves && accepts(next_phase, coin);
         phase_ = moves ? next_phase : phase_;
       }
       brick = moves ? next_brick : brick;
@@ -135,47 +139,56 @@ struct PorousWalk {
     W local;
 
    private:
-    FLUXWALK_INLINE W voxel(W in_brick, W at) {
-      if constexpr (Graded) {
-        return gather(image_, 8 * in_brick + (at >> 3 & 7)) >> (at << 2 & 28) & 15;
-      } else if constexpr (width_of<W> > 1) {
-        return gather(image_, 2 * in_brick + (at >> 5 & 1)) >> (at & 31) & 1;
+    [[nodiscard]] FLUXWALK_INLINE auto accepts(W next_phase, W coin) const {
+      if constexpr (Bits == 16) {
+        return accepts_hop(hop_rates_, phase_, next_phase, coin);
+      } else if constexpr (Bits == 4) {
+        return coin < gather(layout_.accept_below.data(), 16 * phase_ + next_phase);
       } else {
-        // A GPU pays for each lane's load, so the brick stays in a register.
-        if (in_brick != held_brick_) held_bits_ = reinterpret_cast<const u64*>(image_)[in_brick];
-        held_brick_ = in_brick;
-        return static_cast<u32>(held_bits_ >> (at & 63)) & 1;
+        return W{} == 0;
       }
     }
 
     const AxisLayout& layout_;
-    const u32* image_;
+    BrickReader<W, Bits> image_;
+    const u32* hop_rates_;
     W phase_{};
     W steps_{};
     W masks_{};
     W brick_steps_{};
-    u32 held_brick_ = ~0U;
-    u64 held_bits_ = 0;
   };
 
-  /// Spreads the thresholds' bits through the word, so that a choice and a coin can share it.
-  static constexpr u32 golden = 0x9e3779b9;
+  /// Gives each lane that has no walker a new one, on the first face.
+  template <class W, u32 Bits>
+  FLUXWALK_INLINE static void start_if_vacant(Walker<W, Bits>& walker, const AxisLayout& layout,
+                                              const u32* starts, W word) {
+    const auto vacant = walker.local == 0;
+    W index;
+    W coin;
+    multiply_wide(word, broadcast<W>(layout.start_count), index, coin);
+    if constexpr (Bits > 1) {
+      index = coin < gather(starts, 4 * index + 2) ? index : gather(starts, 4 * index + 3);
+    }
+    index = vacant ? index : W{};
+    walker.brick = vacant ? gather(starts, 4 * index) : walker.brick;
+    walker.local = vacant ? gather(starts, 4 * index + 1) : walker.local;
+    walker.look_around();
+  }
 
   /// The step of a walker that may be at an end. A reservoir is half a voxel away, so its link
   /// counts twice: two more directions lead along the axis, and only ever out. Returns 1 for the
   /// transmitted.
-  template <class W, bool Graded>
-  FLUXWALK_INLINE static W step_at_ends(Walker<W, Graded>& walker, const AxisLayout& layout,
-                                        W word) {
+  template <class W, u32 Bits>
+  FLUXWALK_INLINE static W step_at_ends(Walker<W, Bits>& walker, const AxisLayout& layout, W word) {
     W axis = multiply_high(word, broadcast<W>(layout.dimensions + 1));
     axis = axis == layout.dimensions ? broadcast<W>(3) : axis;
-    if constexpr (Graded) {
+    if constexpr (Bits > 1) {
       axis = one_if<W>(word > layout.end_axis_below[0]) +
              one_if<W>(word > layout.end_axis_below[1]) +
              one_if<W>(word > layout.end_axis_below[2]);
     }
     const W up = word & 1;
-    const W coin = word * golden;
+    const W coin = coin_of(word);
     const auto here = walker.local != 0;
     const auto outwards = (axis == layout.axis || axis == 3) &&
                           walker.local >> depth_shift == up * (layout.length - 1);
@@ -185,16 +198,16 @@ struct PorousWalk {
     return leaves ? up : W{};
   }
 
-  template <class W, bool Graded>
+  template <class W, u32 Bits>
   FLUXWALK_INLINE static void walk(const Share<PorousWalk>& share, Generator generator, u64 lane,
                                    const AxisLayout& layout) {
     const Box* boxes = share.boxes + lane;
     const W identity = from_lanes<W>([&](u32 i) { return boxes[i].lane; });
     const Stream<W> stream(generator, Purpose::porous, identity / most_lanes,
                            broadcast<W>(boxes->id), identity % most_lanes);
-    Walker<W, Graded> walker(layout, share.table,
-                             from_lanes<W>([&](u32 i) { return boxes[i].brick; }),
-                             from_lanes<W>([&](u32 i) { return boxes[i].local; }));
+    Walker<W, Bits> walker(layout, share.table,
+                           from_lanes<W>([&](u32 i) { return boxes[i].brick; }),
+                           from_lanes<W>([&](u32 i) { return boxes[i].local; }));
     const u32 chunks = boxes->plan / 2;
     const bool starting = boxes->plan % 2 != 0;
     const u32* starts = share.table + layout.starts;
@@ -212,34 +225,22 @@ struct PorousWalk {
     };
 
     for (u32 chunk = 0; chunk < chunks; ++chunk) {
-      const Block<W> words = stream.block(Graded ? 5 * chunk : chunk);
+      const Block<W> words = stream.block(Bits > 1 ? 5 * chunk : chunk);
       const auto vacant = walker.local == 0;
       if (starting && any(vacant)) {
-        W index;
-        W coin;
-        multiply_wide(words[3], broadcast<W>(layout.start_count), index, coin);
-        if constexpr (Graded) {
-          index = coin < gather(starts, 4 * index + 2) ? index : gather(starts, 4 * index + 3);
-        }
-        index = vacant ? index : W{};
-        walker.brick = vacant ? gather(starts, 4 * index) : walker.brick;
-        walker.local = vacant ? gather(starts, 4 * index + 1) : walker.local;
-        walker.look_around();
+        start_if_vacant(walker, layout, starts, words[3]);
         started += one_if<W>(vacant);
       }
       if (!any(walker.local != 0)) break;
       steps += one_if<W>(walker.local != 0);
       transmitted += step_at_ends(walker, layout, words[2]);
 
-      if constexpr (Graded) {
+      if constexpr (Bits > 1) {
         for (u32 block = 1; block <= steps_per_chunk / 4; ++block) {
           const Block<W> more = stream.block(5 * chunk + block);
           FLUXWALK_UNROLL
-          for (const W word : more) {
-            const W axis =
-                one_if<W>(word > layout.axis_below[0]) + one_if<W>(word > layout.axis_below[1]);
-            step_inside(2 * axis + (word & 1), word * golden);
-          }
+          for (const W word : more)
+            step_inside(direction_of(word, layout.axis_below), coin_of(word));
         }
       } else {
         // The directions are a word's leading digits in base 4 or 6.
@@ -262,11 +263,9 @@ struct PorousWalk {
   FLUXWALK_INLINE static void run(const Share<PorousWalk>& share, Generator generator, u64 lane) {
     const AxisLayout& layout =
         reinterpret_cast<const AxisLayout*>(share.table)[share.boxes[lane].layout];
-    if (layout.graded != 0) {
-      walk<W, true>(share, generator, lane, layout);
-    } else {
-      walk<W, false>(share, generator, lane, layout);
-    }
+    if (layout.voxel_bits == 1) return walk<W, 1>(share, generator, lane, layout);
+    if (layout.voxel_bits == 4) return walk<W, 4>(share, generator, lane, layout);
+    walk<W, 16>(share, generator, lane, layout);
   }
 };
 

@@ -53,7 +53,8 @@ struct ClosureTraits {
       const bool linear = !varies && material.capacity == infinity &&
                           material.solubility_exponent == materials[0].solubility_exponent;
       all.include({.may_vanish = varies,
-                   .symmetric = linear && material.velocity.is_zero() && !material.local,
+                   .symmetric = linear && material.velocity.is_zero() && !material.local &&
+                                !material.is_graded,
                    .linear = linear});
     }
     return all;

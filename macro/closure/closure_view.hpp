@@ -1,6 +1,7 @@
 #pragma once
 // What a closure hands to the kernels, in the memory of their executor.
 
+#include "macro/closure/depth_view.hpp"
 #include "macro/closure/local_law.hpp"
 #include "macro/closure/table_view.hpp"
 
@@ -22,6 +23,7 @@ struct MaterialView {
   std::array<u32, 3> site{no_site, no_site, no_site};  ///< by axis, unless faces have their own
   TableView table{};
   std::array<double, 3> guide_factor{1, 1, 1};  ///< by axis: the guide's diffusivity factor
+  std::array<DepthView, 3> depth{};             ///< by axis
 
   /// On a lattice the activity is `capacity` exp(chemical potential / kT), and else it is c.
   [[nodiscard]] FLUXWALK_INLINE double activity_of(std::size_t table_row,

@@ -49,6 +49,9 @@ struct Material {
   /// If it has these, its boxes measure all its coefficients, and the base ones are not used.
   std::optional<LocalInputs> local{};
 
+  /// Whether its boxes also measure how its diffusivity varies along x.
+  bool is_graded = false;
+
   [[nodiscard]] bool has_local_law_of_species() const {
     return local && std::ranges::any_of(local->controls, &Field::uses_species);
   }

@@ -37,6 +37,10 @@ MeasuredClosure::MeasuredClosure(Engine& engine, const Executor& executor, const
     has_tables_ = true;
   }
   assign_sites(mesh);
+  if (std::ranges::any_of(given_.materials, &Material::is_graded)) {
+    expect(given_.tabulated, "a graded material is measured once");
+    depth_tables_.resize(sites_);
+  }
   const std::size_t solutions = given_.sampling.replicas + 1;
   diffusivity_factor_.resize(executor, solutions, sites_);
   drift_factor_.resize(executor, solutions, has_tables_ && !given_.tabulated ? sites_ : 0);
@@ -120,6 +124,18 @@ void MeasuredClosure::upload_materials() {
   ++edition_;
 }
 
+void MeasuredClosure::upload_depth_tables() {
+  uploaded_depth_tables_.clear();
+  for (MaterialView& material : material_views_) {
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      if (material.site[axis] >= depth_tables_.size()) continue;
+      const DepthTable& table = depth_tables_[material.site[axis]];
+      material.depth[axis] = {uploaded_depth_tables_.emplace_back(executor_, table).data(),
+                              static_cast<u32>(table.size() / (given_.sampling.replicas + 2))};
+    }
+  }
+}
+
 void MeasuredClosure::find_materials_at(double time, const Executor& executor,
                                         MaterialsAtTime& materials) const {
   std::vector<std::pair<std::size_t, const TemperatureTable*>> varying;  // with their materials
@@ -162,6 +178,7 @@ void MeasuredClosure::find_guide_factors() {
     }
   }
   has_guide_factors_ = true;
+  upload_depth_tables();
   upload_materials();
 }
 
@@ -196,6 +213,9 @@ void MeasuredClosure::begin_step(const States& states) {
     if (!boxes.table) {
       given_.models[model].sampler->sample(engine_, given_.sampling, boxes.states, executor_,
                                            diffusivity_factor_.rows().skip(boxes.first_site));
+      for (std::size_t i = 0; !depth_tables_.empty() && i < boxes.states.size(); ++i)
+        depth_tables_[boxes.first_site + i] =
+            given_.models[model].sampler->depth_table(boxes.states[i]);
     } else if (!given_.tabulated) {
       measure_fresh_boxes(model, faces);
     }
@@ -283,13 +303,14 @@ void MeasuredClosure::restore_factors(const std::vector<double>& saved) {
   }
 }
 
-/// Each table is a part, and so are the factors if any model has them.
+/// Each table is a part, and so are the factors if any model has them, and each table of depths.
 std::vector<double> MeasuredClosure::save() const {
   std::vector<std::vector<double>> parts;
   for (const Boxes& boxes : boxes_) {
     if (boxes.table) parts.push_back(boxes.table->save());
   }
   if (parts.size() < boxes_.size()) parts.push_back(save_factors());
+  parts.insert(parts.end(), depth_tables_.begin(), depth_tables_.end());
   return join_parts(parts);
 }
 
@@ -297,7 +318,8 @@ void MeasuredClosure::restore(const std::vector<double>& saved) {
   const auto tables = static_cast<std::size_t>(
       std::ranges::count_if(boxes_, [](const Boxes& boxes) { return boxes.table.has_value(); }));
   const std::vector<std::vector<double>> parts =
-      split_parts(saved, std::min(tables + 1, boxes_.size()));
+      split_parts(saved, std::min(tables + 1, boxes_.size()) + depth_tables_.size());
+  std::copy(parts.end() - std::ssize(depth_tables_), parts.end(), depth_tables_.begin());
   auto part = parts.begin();
   for (Boxes& boxes : boxes_) {
     if (boxes.table) boxes.table->restore(*part++);

@@ -66,6 +66,9 @@ class MeasuredClosure : public Closure {
   void assign_sites(const Mesh& mesh);
   void upload_materials();
 
+  /// Points the graded materials' views to `depth_tables_`.
+  void upload_depth_tables();
+
   /// Gives the guide each material's mean over its sites in solution 0, along each axis.
   void find_guide_factors();
 
@@ -98,8 +101,10 @@ class MeasuredClosure : public Closure {
   bool measured_ = false;
   bool has_guide_factors_ = false;
   std::vector<double> tabulated_factors_;  ///< the host's copy
+  std::vector<DepthTable> depth_tables_;   ///< by site, if any material is graded
 
   Array<MaterialView> materials_;
+  std::deque<Array<double>> uploaded_depth_tables_;
   Array<u8> cell_material_;
   Array<FaceSites> face_sites_;
   RowArray diffusivity_factor_;

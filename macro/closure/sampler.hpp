@@ -47,6 +47,9 @@ inline double potential_on_scale(const Range& potentials, double position) {
                          -elementary::expm1(potentials.width() * (position - 1)));
 }
 
+/// The numbers that a `DepthView` reads.
+using DepthTable = std::vector<double>;
+
 /// Runs the boxes of all the materials of one model, so that they share a batch.
 class Sampler {
  public:
@@ -70,6 +73,9 @@ class Sampler {
   /// Measures each state to the tolerance.
   virtual std::vector<Measurement> measure(Engine& engine, const Sampling& sampling,
                                            std::span<const BoxState> states) = 0;
+
+  /// For a graded material, from the last measurement of this state. Empty for any other.
+  [[nodiscard]] virtual DepthTable depth_table(const BoxState& /*state*/) const { return {}; }
 
   /// Writes each state's diffusivity into the executor's memory, with a row for each solution. A
   /// model overrides this if it can do so more cheaply than through `measure`.

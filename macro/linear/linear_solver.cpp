@@ -29,6 +29,30 @@ LinearReport judge(const MoveAlongDirection::Total& sizes, double stretch, const
   return {converged, iterations, error};
 }
 
+/// Each step of conjugate gradients lowers the energy by a known amount, and the error is the sum
+/// of those still to come. They are taken to shrink no faster than the last few did.
+class EnergyDescent {
+ public:
+  LinearReport judge(double gain, const LinearGoal& goal, u32 iterations) {
+    constexpr double slowest_ratio = 0.99;
+    // Below this share of the first energy, what is left of it is mostly rounding.
+    constexpr double resolved_share = 1e-13;
+    gained_ += gain;
+    std::shift_left(ratios_.begin(), ratios_.end(), 1);
+    ratios_.back() = quotient(gain, std::exchange(last_gain_, gain), gain > 0 ? 1 : 0);
+    const double ratio = std::min(std::ranges::max(ratios_), slowest_ratio);
+    const double error = std::abs(gain) * std::max(1.0, ratio / (1 - ratio));
+    return {
+        error <= std::max(goal.relative * (goal.energy - gained_), resolved_share * goal.energy),
+        iterations, error};
+  }
+
+ private:
+  double gained_ = 0;
+  double last_gain_ = 0;
+  std::array<double, 2> ratios_{};
+};
+
 }  // namespace
 
 bool LinearSolver::needs_hierarchy(const StencilMatrix& matrix) {
@@ -156,11 +180,20 @@ void LinearSolver::conjugate_gradients(Task& task) {
   const Rows<double> work = vector(task, 1);  // the correction, and then the direction's image
   multigrid_.approximate(task.open, residual, direction);
   ByMember<double> energy = dot(task, residual, direction);
+  const bool by_energy = task.goals[*task.open.begin()].energy > 0;
+  ByMember<EnergyDescent> descents;
   for (;;) {
     multigrid_.multiply(task.open, direction, work);
     ByMember<double> length = dot(task, direction, work);
     for (const u32 member : task.open) length[member] = quotient(energy[member], length[member], 1);
-    move(task, direction, work, length, residual, true);
+    move(task, direction, work, length, residual, !by_energy);
+    for (const u32 member : by_energy ? task.open : Members{}) {
+      const LinearReport& report = task.reports[member] = descents[member].judge(
+          length[member] * energy[member], task.goals[member], task.iterations);
+      if (report.converged || !std::isfinite(report.error) ||
+          task.iterations >= task.iteration_limit)
+        task.open.remove(member);
+    }
     if (task.open.empty()) return;
 
     multigrid_.approximate(task.open, residual, work);

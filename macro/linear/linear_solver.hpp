@@ -20,6 +20,9 @@ struct LinearGoal {
   /// If given, by unknown and the same for all members. The error times these must then also be
   /// within `relative` of the solution times these.
   const double* weights = nullptr;
+  /// A symmetric solve makes E(x) = E(0) - 2 b x + x A x least. If this E(0) is above 0, the error
+  /// is how far E is above its least, in place of all the above, and `relative` is a share of E.
+  double energy = 0;
 };
 
 /// How a member's solve went.

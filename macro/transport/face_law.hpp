@@ -91,6 +91,15 @@ struct FaceLaw : FaceInputs {
                              [&](const auto& position) { return at(position.data()); });
   }
 
+  /// A half cell along x has half its cell's depths, and one along y or z has them all.
+  [[nodiscard]] FLUXWALK_INLINE double depth_factor(std::size_t solution, const DepthView& depth,
+                                                    const HalfCell& half) const {
+    const u32 x = half.cell % mesh.stencil.count[0];
+    const double from = half.axis == 0 && half.end == 1 ? mesh.centre[0][x] : mesh.face[0][x];
+    const double to = half.axis == 0 && half.end == 0 ? mesh.centre[0][x] : mesh.face[0][x + 1];
+    return depth.factor(solution, half.axis, from, to);
+  }
+
   [[nodiscard]] FLUXWALK_INLINE Stretch stretch(std::size_t solution, const HalfCell& half,
                                                 u32 site, const MeanDiffusivity& given) const {
     const MaterialView& own = material(half.cell);
@@ -101,8 +110,10 @@ struct FaceLaw : FaceInputs {
       return own.flux_share *
              (factors.data == nullptr || site == no_site ? 1 : factors[solution][site]);
     };
-    const double factor = measured(closure.diffusivity_factor, own.guide_factor[half.axis]) *
-                          mesh.per_half_width[half.axis][half.index];
+    double factor = measured(closure.diffusivity_factor, own.guide_factor[half.axis]) *
+                    mesh.per_half_width[half.axis][half.index];
+    if (Kind != FaceKind::symmetric && own.depth[half.axis].table != nullptr)
+      factor *= depth_factor(solution, own.depth[half.axis], half);
     return {{factor * given.value, factor * given.by_low, factor * given.by_high},
             Kind == FaceKind::symmetric ? 0 : measured(closure.drift_factor, 1) * velocity(half),
             half.axis};

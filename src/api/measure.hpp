@@ -2,6 +2,7 @@
 // The functions that measure walkers alone, without a grid.
 
 #include "src/api/context.hpp"
+#include "src/pores/method.hpp"
 
 namespace fluxwalk {
 
@@ -10,6 +11,10 @@ struct Measurements {
   u64 walker_steps = 0;
   double seconds = 0;
   std::vector<std::string> legend{};  ///< a line about each image
+  u64 cycles = 0;                     ///< of the multigrid, for images
+  std::vector<Row> profile{};  ///< a row for each layer of each image and axis, if it was asked for
+
+  void append(const Measurements& other);
 
   [[nodiscard]] bool has_failures() const {
     return std::ranges::any_of(rows, [](const Row& row) { return row.text("status") == "failed"; });
@@ -45,10 +50,17 @@ struct TortuosityRequest {
   std::vector<std::size_t> axes{};  ///< none for all that an image has
   Sampling sampling{};
   u64 seed = 1;
+  PoreMethod method{};
+  std::vector<double> times{};  ///< of apparent diffusivities, in place of the steady one
+  std::size_t blocks = 0;       ///< along each axis; 0 for the whole image alone
+  bool profile = false;
+  std::function<void(const VoxelField&)> take_field{};  ///< of each axis, on the grid
+  /// Is given each image's share of the result as soon as that is finished.
+  std::function<void(const Measurements&)> take_rows{};
 };
 
-/// A row for each image and axis. One bad image among several gets a row whose `status` is
-/// "failed".
+/// A row for each image, block, time and axis. One bad image among several gets a row whose
+/// `status` is "failed".
 Measurements tortuosity(const std::vector<ImageSource>& images, const TortuosityRequest& request,
                         Context& context);
 

@@ -31,7 +31,8 @@ class CommandLine {
     app_.set_version_flag("--version", "fluxwalk " FLUXWALK_VERSION);
     app_.require_subcommand(1);
     add_solving_commands();
-    add_measuring_commands();
+    add_flux_command();
+    add_image_command();
     add_file_commands();
     with_formats(with_backend(add("doctor", doctor_command,
                                   "Show the build, driver and GPUs, and test each back end")),
@@ -152,7 +153,7 @@ class CommandLine {
                   "Validate a case, and print it resolved, with its memory and work"));
   }
 
-  void add_measuring_commands() {
+  void add_flux_command() {
     CLI::App* flux = with_formats(
         with_case(add("flux", flux_command, "Measure the flux of the walkers alone")), true);
     flux->add_option("--concentration", arguments_.concentrations,
@@ -164,7 +165,9 @@ class CommandLine {
     flux->add_flag("--sweep", arguments_.sweeps, "Measure every point of [sweep]");
     flux->add_option("--species", arguments_.species, "Whose walkers to measure, if several move");
     add_axes(flux, "Direction of the gradient (default: x)")->expected(1);
+  }
 
+  void add_image_command() {
     CLI::App* tortuosity =
         with_formats(with_backend(add("tortuosity", tortuosity_command,
                                       "Measure the effective diffusivity of images")),
@@ -173,14 +176,16 @@ class CommandLine {
                            "TIFF stack, folder of slices, HDF5 or raw file");
     tortuosity
         ->add_option("--phase", arguments_.phases,
-                     "A conducting label, with its relative diffusivity; repeatable")
-        ->type_name("LABEL[=D]");
+                     "A conducting label, with its relative diffusivity and porosity; repeatable")
+        ->type_name("LABEL[=D[:POROSITY]]");
     add_axes(tortuosity, "x is the column, y the row and z the page (default: all)")
         ->delimiter(',');
     const std::map<std::string, std::string> options{
         {"threshold", "Grey values up to it become label 0, the rest label 1"},
-        {"voxel", "Edge lengths X,Y,Z (default: cubic)"},
-        {"crop", "X0:X1,Y0:Y1,Z0:Z1, from 0, ends excluded"},
+        {"grey", "SOLID:OPEN[:EXPONENT]: porosity runs from 0 to 1 between two grey values"},
+        {"voxel", "Edge length, or lengths X,Y,Z; the unit of all lengths (default: 1)"},
+        {"method", "walk, or grid for the same finite differences by multigrid (default: walk)"},
+        {"mean_free_path", "Gas molecules fly between smooth walls; inf for pure Knudsen flow"},
         {"shape", "X,Y,Z of a raw file"},
         {"dtype", "Of a raw file, such as uint16 or >u2 (default: uint8)"},
         {"dataset", "Within an HDF5 file"},
@@ -192,12 +197,34 @@ class CommandLine {
           "--" + CLI::detail::find_and_replace(key, "_", "-"),
           [this, name = key](const std::string& text) { arguments_.keys[name] = text; }, help);
     }
+    tortuosity->add_flag_callback(
+        "--periodic", [this] { arguments_.keys["periodic"] = "true"; },
+        "The image repeats; gives the whole tensor");
+    tortuosity
+        ->add_option("--crop", arguments_.crops,
+                     "X0:X1,Y0:Y1,Z0:Z1, from 0, ends excluded; repeatable")
+        ->allow_extra_args(false);
+    tortuosity->add_option("--blocks", arguments_.blocks, "Also measure each of N x N x N blocks")
+        ->type_name("N")
+        ->check(between(1, 1e9));
+    const auto add_text = [&](const char* name, std::optional<std::string>& value,
+                              const char* help) {
+      return tortuosity->add_option_function<std::string>(
+          name, [&value](const std::string& text) { value = text; }, help);
+    };
+    add_text("--times", arguments_.times,
+             "T,T,... or FROM:TO:COUNT: the apparent diffusivity at each");
+    add_text("--profile", arguments_.profile,
+             "Save each layer's porosity, concentration and diffusivity")
+        ->type_name("FILE.csv");
+    add_text("--field", arguments_.field, "Save the concentrations and fluxes of --method grid")
+        ->type_name("FILE.h5");
   }
 
   void add_file_commands() {
-    with_output(
-        add("plot", plot_command, "Draw a result, a sweep's folder, or the CSV or JSON of flux"),
-        "PNG, SVG or PDF (default: the result's name with .png)")
+    with_output(add("plot", plot_command,
+                    "Draw a result, a sweep's folder, or the CSV or JSON of flux or tortuosity"),
+                "PNG, SVG or PDF (default: the result's name with .png)")
         ->add_option("RESULT", arguments_.input, "Result file or folder")
         ->required();
     CLI::App* csv = with_output(add("export", export_command, "Write a result as CSV"),

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <iostream>
 
+#include "base/text.hpp"
 #include "src/cli/console.hpp"
 
 namespace fluxwalk {
@@ -14,20 +16,55 @@ std::vector<std::size_t> Arguments::axis_numbers() const {
   return numbers;
 }
 
+double read_number(const std::string& text, const std::string& option) {
+  try {
+    const double number = parse_formula(text, {}, {})({});
+    if (limits::signed_level.hold(number)) return number;
+  } catch (const InputError&) {
+    // The message below says what is wanted.
+  }
+  throw InputError(fmt::format("{}: {} is not a finite number", option, quote(text)));
+}
+
+std::vector<double> read_list(const std::string& list, const std::string& option) {
+  const bool is_range = list.find(':') != std::string::npos;
+  std::vector<double> values;
+  for (const std::string& part : split(list, is_range ? ':' : ','))
+    values.push_back(read_number(part, option));
+  if (is_range) {
+    const double count = values.back();
+    if (values.size() != 3 || count != std::floor(count) ||
+        count < (values[0] == values[1] ? 1 : 2) || count > most_points) {
+      throw InputError(fmt::format("{}: write FROM:TO:COUNT, with a whole COUNT from 2 to {:g}",
+                                   option, most_points));
+    }
+    values = spaced(values[0], values[1], static_cast<std::size_t>(count));
+  }
+  return values;
+}
+
 void print_measurements(Format format, const Engine& engine, const Measurements& measured,
                         const std::string& text) {
-  const auto& [rows, steps, seconds, legend] = measured;
   if (format == Format::json) {
-    const Row head{{{"backend", engine.backend()},
-                    {"walker_steps", static_cast<std::int64_t>(steps)},
-                    {"seconds", seconds}}};
-    std::cout << to_json(head, {{"results", rows}});
+    Row head{{{"backend", engine.backend()},
+              {"walker_steps", static_cast<std::int64_t>(measured.walker_steps)},
+              {"seconds", measured.seconds}}};
+    if (measured.cycles > 0)
+      head.add("solver_iterations", static_cast<std::int64_t>(measured.cycles));
+    std::cout << to_json(head, {{"results", measured.rows}});
   } else if (format == Format::csv) {
-    write_csv(std::cout, rows);
+    write_csv(std::cout, measured.rows);
+  } else if (measured.cycles > 0) {
+    std::cout
+        << text
+        << fmt::format(
+               "{} multigrid cycles in {}; errors are the solver's estimate of what is left\n",
+               measured.cycles, format_duration(measured.seconds));
   } else {
     std::cout << text
               << fmt::format("{:.3g} walker steps in {}; errors are one standard error\n",
-                             static_cast<double>(steps), format_duration(seconds));
+                             static_cast<double>(measured.walker_steps),
+                             format_duration(measured.seconds));
   }
 }
 

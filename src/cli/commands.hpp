@@ -3,6 +3,7 @@
 // the exit status, or throws.
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,11 @@ struct Arguments {
 
   std::vector<std::string> images;
   std::vector<std::string> phases;
+  std::vector<std::string> crops;
+  std::optional<std::string> times;
+  std::size_t blocks = 0;
+  std::optional<std::string> profile;
+  std::optional<std::string> field;
   std::map<std::string, std::string>
       keys;  ///< options that mean what a key of a parameter file does
 
@@ -57,6 +63,12 @@ int export_command(const Arguments& arguments, Context& context);
 int pack_command(const Arguments& arguments, Context& context);
 int doctor_command(const Arguments& arguments, Context& context);
 int bench_command(const Arguments& arguments, Context& context);
+
+/// A number or a formula of constants. `option` is for the message.
+double read_number(const std::string& text, const std::string& option);
+
+/// A,B,... or FROM:TO:COUNT.
+std::vector<double> read_list(const std::string& list, const std::string& option);
 
 /// Prints the results of a measuring command as JSON or CSV, or else prints `text`.
 void print_measurements(Format format, const Engine& engine, const Measurements& measured,

@@ -8,33 +8,6 @@
 namespace fluxwalk {
 namespace {
 
-double read_number(const std::string& text, const std::string& option) {
-  try {
-    const double number = parse_formula(text, {}, {})({});
-    if (limits::signed_level.hold(number)) return number;
-  } catch (const InputError&) {
-    // The message below says what is wanted.
-  }
-  throw InputError(fmt::format("{}: {} is not a finite number", option, quote(text)));
-}
-
-std::vector<double> read_concentrations(const std::string& list) {
-  const bool is_range = list.find(':') != std::string::npos;
-  std::vector<double> values;
-  for (const std::string& part : split(list, is_range ? ':' : ','))
-    values.push_back(read_number(part, "--concentration"));
-  if (is_range) {
-    const double count = values.back();
-    if (values.size() != 3 || count != std::floor(count) ||
-        count < (values[0] == values[1] ? 1 : 2) || count > most_points) {
-      throw InputError(fmt::format(
-          "--concentration: write FROM:TO:COUNT, with a whole COUNT from 2 to {:g}", most_points));
-    }
-    values = spaced(values[0], values[1], static_cast<std::size_t>(count));
-  }
-  return values;
-}
-
 std::optional<Point> read_place(const std::string& list) {
   if (list.empty()) return std::nullopt;
   const std::vector<std::string> parts = split(list, ',');
@@ -103,7 +76,7 @@ int flux_command(const Arguments& arguments, Context& context) {
         is_named ? request.of_species[given.substr(0, sign)] : request.concentrations;
     if (!values.empty())
       throw InputError("--concentration: it is given twice; put commas between the values");
-    values = read_concentrations(is_named ? given.substr(sign + 1) : given);
+    values = read_list(is_named ? given.substr(sign + 1) : given, "--concentration");
   }
   const Measurements measured =
       arguments.sweeps

@@ -27,8 +27,11 @@ int main(int count, char** words) {
       throw RunError("cannot write the output: " + std::generic_category().message(errno));
     return status;
   } catch (const Interrupted& interrupt) {
-    console.warning(fmt::format(
-        "{}; a run continues with --resume, and a sweep by running it again", interrupt.what()));
+    const std::string_view command = words[1];
+    console.warning(fmt::format("{}{}", interrupt.what(),
+                                command == "run"     ? "; the run continues with --resume"
+                                : command == "sweep" ? "; the sweep continues if you run it again"
+                                                     : ""));
     return 128 + interrupt.signal;
   } catch (const InputError& error) {
     console.failure(error.what());

@@ -1,16 +1,21 @@
 #include <fmt/format.h>
 
+#include <iostream>
+
 #include "base/text.hpp"
 #include "src/cli/commands.hpp"
+#include "src/cli/tortuosity_table.hpp"
 #include "src/input/image_keys.hpp"
 #include "src/input/walker_keys.hpp"
+#include "src/io/field_file.hpp"
+#include "src/io/files.hpp"
 
 namespace fluxwalk {
 namespace {
 
 struct TortuosityOptions {
   std::vector<std::string> images;
-  ImageOptions options;
+  std::vector<ImageOptions> options;  ///< one for each crop
   TortuosityRequest request;
 };
 
@@ -18,6 +23,24 @@ struct TortuosityOptions {
 bool is_phase(const std::string& word) {
   const std::size_t end = std::min(word.find_first_not_of("-+.0123456789e"), word.size());
   return end > 0 && (end == word.size() || word[end] == '=' || word[end] == ',');
+}
+
+/// From LABEL, LABEL=D or LABEL=D:POROSITY.
+Value phase_entry(const std::string& text) {
+  const std::size_t equals = text.find('=');
+  Value entry = Value::of(1);
+  if (equals != std::string::npos) {
+    const std::vector<std::string> parts = split(text.substr(equals + 1), ':');
+    if (parts.size() > 2) throw InputError("--phase: write LABEL, LABEL=D or LABEL=D:POROSITY");
+    entry = parse_value(parts[0]);
+    if (parts.size() == 2) {
+      entry = {.items = {entry, parse_value(parts[1])}};
+      entry.items[0].name = "diffusivity";
+      entry.items[1].name = "porosity";
+    }
+  }
+  entry.name = text.substr(0, equals);
+  return entry;
 }
 
 /// The options go through the same reader as the keys of a parameter file.
@@ -34,12 +57,7 @@ TortuosityOptions read_tortuosity_options(const Arguments& arguments) {
     if (const std::size_t comma = word.find("=0,");
         comma != std::string::npos && word[comma + 3] >= '0' && word[comma + 3] <= '9')
       throw InputError("--phase: a comma is not a decimal sign; write 0.5, not 0,5");
-    for (const std::string& phase : split(word, ',')) {
-      const std::size_t equals = phase.find('=');
-      phases.items.push_back(equals == std::string::npos ? Value::of(1)
-                                                         : parse_value(phase.substr(equals + 1)));
-      phases.items.back().name = phase.substr(0, equals);
-    }
+    for (const std::string& phase : split(word, ',')) phases.items.push_back(phase_entry(phase));
   }
   if (!phases.items.empty()) document.set("phases", phases);
   for (const auto& [key, text] : arguments.keys) {
@@ -47,67 +65,118 @@ TortuosityOptions read_tortuosity_options(const Arguments& arguments) {
     if (key == "voxel" || key == "shape") {
       value.kind = Value::Kind::list;
       for (const std::string& part : split(text, ',')) value.items.push_back(parse_value(part));
-    } else if (key != "crop" && key != "dtype" && key != "dataset") {
+    } else if (key != "dtype" && key != "dataset" && key != "grey") {
       value = parse_value(text);
     }
     document.set(key, value);
   }
   Reading reading{document};
-  given.options = read_image_options({reading, &document.root, "", "walkers"});
+  const Section walkers(reading, &document.root, "", "walkers");
+  const ImageOptions options = read_image_options(walkers);
+  given.request.method = read_pore_method(walkers, options);
   const Section sampling(reading, &document.root, "", "sampling");
   given.request.sampling = read_sampling(sampling);
   given.request.seed = sampling.seed("seed");
+  for (const std::string& crop : arguments.crops) {
+    try {
+      given.options.emplace_back(options).crop = crop.empty() ? options.crop : parse_crop(crop);
+    } catch (const InputError& error) {
+      walkers.complain("crop", error.what());
+    }
+  }
   reading.finish();
+  if (given.options.empty()) given.options = {options};
   if (given.images.empty()) throw InputError("name at least one image");
+  if (arguments.times) given.request.times = read_list(*arguments.times, "--times");
+  given.request.blocks = arguments.blocks;
+  given.request.profile = arguments.profile.has_value();
   return given;
 }
 
-std::string tortuosity_table(const std::vector<Row>& rows) {
-  const std::map<std::string, std::string> directions{
-      {"x", "x (columns)"}, {"y", "y (rows)"}, {"z", "z (pages)"}};
-  std::vector<std::vector<std::string>> lines{{"image", "axis", "porosity", "connected",
-                                               "relative diffusivity", "tortuosity factor",
-                                               "Bruggeman exponent", ""}};
-  for (const Row& row : rows) {
-    if (row.text("status") == "failed") {
-      lines.push_back({row.text("image"), "failed"});
-      continue;
+/// Prints the rows of the images that are finished, even if the rest never are. CSV goes out image
+/// by image, and so survives a kill too.
+class TortuosityOutput {
+ public:
+  TortuosityOutput(const Arguments& arguments, Context& context,
+                   std::optional<std::filesystem::path> profile)
+      : arguments_(arguments), context_(context), profile_(std::move(profile)) {}
+
+  void take(const Measurements& image) {
+    if (arguments_.format == Format::csv) {
+      write_csv(std::cout, image.rows, finished_.rows.empty());
+      std::cout.flush();
     }
-    lines.push_back({row.text("image"), directions.at(row.text("axis")),
-                     fmt::format("{:.6f}", row.number("porosity")),
-                     fmt::format("{:.6f}", row.number("connected_porosity"))});
-    for (const std::string name :
-         {"relative_diffusivity", "tortuosity_factor", "bruggeman_exponent"}) {
-      lines.back().push_back(with_error(row.number(name), row.number(name + "_error")));
-    }
-    lines.back().emplace_back(row.number("percolates") == 0  ? "blocked"
-                              : row.number("converged") == 0 ? "not converged"
-                                                             : "");
+    finished_.append(image);
   }
-  return align(lines);
-}
+
+  void finish() const {
+    if (finished_.rows.empty()) return;
+    if (arguments_.format != Format::csv) {
+      print_measurements(
+          arguments_.format, context_.engine(), finished_,
+          describe_tortuosity(finished_, arguments_.blocks > 0 || arguments_.crops.size() > 1));
+    }
+    if (profile_ && !finished_.profile.empty())
+      replace_text_file(*profile_, [&](std::ostream& file) { write_csv(file, finished_.profile); });
+  }
+
+ private:
+  const Arguments& arguments_;
+  Context& context_;
+  std::optional<std::filesystem::path> profile_;
+  Measurements finished_;
+};
 
 }  // namespace
 
 int tortuosity_command(const Arguments& arguments, Context& context) {
-  const TortuosityOptions given = read_tortuosity_options(arguments);
+  TortuosityOptions given = read_tortuosity_options(arguments);
   std::vector<ImageSource> sources;
   for (const std::string& name : given.images) {
-    sources.push_back({name, [&] { return load_image(name, given.options, context.stop); }});
+    for (const ImageOptions& options : given.options)
+      sources.push_back({name, [&] { return load_image(name, options, context.stop); }});
   }
-  if (given.options.phases.empty()) {
+  if (given.options[0].phases.empty() && !given.options[0].grey) {
     try {
       sources[0].load();  // Its refusal lists the labels to choose from.
     } catch (const InputError& error) {
       throw InputError(std::string("--phase is missing: ") + error.what());
     }
   }
-  const Measurements measured = tortuosity(sources, given.request, context);
-  std::string legend;
-  for (const std::string& line : measured.legend) legend += line + '\n';
-  print_measurements(arguments.format, context.engine(), measured,
-                     legend + '\n' + tortuosity_table(measured.rows));
-  return measured.has_failures() ? 1 : 0;
+  const auto place_for =
+      [&](const std::optional<std::string>& name) -> std::optional<std::filesystem::path> {
+    if (!name) return std::nullopt;
+    return output_path(*name, {given.images.begin(), given.images.end()});
+  };
+  const std::optional<std::filesystem::path> profile = place_for(arguments.profile);
+  const std::optional<std::filesystem::path> field = place_for(arguments.field);
+  if (field && profile &&
+      std::filesystem::weakly_canonical(std::filesystem::absolute(*field)) ==
+          std::filesystem::weakly_canonical(std::filesystem::absolute(*profile)))
+    throw InputError("--field and --profile name the same file");
+
+  TortuosityOutput output(arguments, context, profile);
+  given.request.take_rows = [&](const Measurements& image) { output.take(image); };
+  bool has_failures = false;
+  const auto measure = [&] {
+    has_failures = tortuosity(sources, given.request, context).has_failures();
+  };
+  try {
+    if (field) {
+      replace_file(*field, [&](const std::filesystem::path& partial) {
+        FieldFile file(partial, given.images[0], given.request.axes);
+        given.request.take_field = [&](const VoxelField& one) { file.write(one); };
+        measure();
+      });
+    } else {
+      measure();
+    }
+  } catch (...) {
+    output.finish();
+    throw;
+  }
+  output.finish();
+  return has_failures ? 1 : 0;
 }
 
 }  // namespace fluxwalk

@@ -72,32 +72,30 @@ Image read_image(const std::filesystem::path& path, const ImageOptions& options,
   const double page_bytes = static_cast<double>(pages->shape[0]) *
                             static_cast<double>(pages->shape[1]) *
                             static_cast<double>(pages->type.bytes);
-  require_memory(2 * static_cast<double>(count) + 2 * page_bytes, "an image of " + describe(shape),
-                 "crop it");
+  // A grey voxel has two more bytes for its level, and walkers read two copies of those.
+  const double bytes_per_voxel = options.grey ? 8 : 2;
+  require_memory(bytes_per_voxel * static_cast<double>(count) + 2 * page_bytes,
+                 "an image of " + describe(shape), "crop it");
 
-  Segmenter segmenter(options, pages->type);
-  Voxels voxels{shape, {}, segmenter.diffusivities()};
-  if (!options.voxel.empty() && options.voxel.size() < voxels.dimensions())
+  Voxels voxels{shape, {}};
+  if (options.voxel.size() == 2 && voxels.dimensions() == 3)
     throw InputError("the image has three axes, so voxel needs three edges");
+  if (!options.voxel.empty()) voxels.edge.fill(options.voxel[0]);
   std::copy(options.voxel.begin(), options.voxel.end(), voxels.edge.begin());
-  if (options.voxel.size() == 2) voxels.edge[2] = voxels.edge[0];
 
-  Image image;
-  voxels.phase.reserve(count);
+  Image image{.pores = nullptr, .first = first};
+  const std::unique_ptr<Segmenter> segmenter = make_segmenter(options, pages->type, voxels);
   std::vector<std::byte> page;
   for (std::size_t z = 0; z < shape[2]; ++z) {
     stop.check();
     pages->read(first[2] + z, page);
     image.checksum = checksum(page, image.checksum);
-    voxels.phase.resize((z + 1) * shape[1] * shape[0]);
-    for (std::size_t y = 0; y < shape[1]; ++y) {
-      segmenter.segment(&page[((first[1] + y) * pages->shape[0] + first[0]) * pages->type.bytes],
-                        {&voxels.phase[(z * shape[1] + y) * shape[0]], shape[0]});
-    }
+    for (std::size_t y = 0; y < shape[1]; ++y)
+      segmenter->add_row(&page[((first[1] + y) * pages->shape[0] + first[0]) * pages->type.bytes]);
   }
   image.checksum = checksum(std::as_bytes(std::span(shape)), image.checksum);
-  image.shares = segmenter.shares();
-  image.space = std::make_shared<PoreSpace>(voxels, stop);
+  image.contents = segmenter->finish();
+  image.pores = std::make_shared<PoreImage>(std::move(voxels), stop);
   return image;
 }
 
@@ -119,13 +117,6 @@ std::array<Span, 3> parse_crop(const std::string& text) {
       throw InputError(parts[axis] + " holds no voxel; the end is excluded");
   }
   return crop;
-}
-
-std::string describe(const std::map<double, double>& shares) {
-  std::string text;
-  for (const auto& [label, share] : shares)
-    text += fmt::format("{}{} ({:.2f}%)", text.empty() ? "" : ", ", label, 100 * share);
-  return text;
 }
 
 Image load_image(const std::filesystem::path& path, const ImageOptions& options, StopToken stop) {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/porous/porous.hpp"
+#include "kernels/porous/pore_image.hpp"
 #include "src/images/pages.hpp"
 
 namespace fluxwalk {
@@ -27,11 +27,28 @@ struct Span {
 /// Reads "X0:X1,Y0:Y1,Z0:Z1", or throws an `InputError`.
 std::array<Span, 3> parse_crop(const std::string& text);
 
+struct Phase {
+  double diffusivity = 1;  ///< per total area, relative to the open fluid
+  double porosity = 1;
+
+  auto operator<=>(const Phase&) const = default;
+};
+
+/// Porosity runs straight from 0 to 1 between two grey values, and diffusivity is its power.
+struct GreyScale {
+  double solid = 0;
+  double open = 1;
+  double exponent = 1.5;
+
+  bool operator==(const GreyScale&) const = default;
+};
+
 struct ImageOptions {
-  std::map<double, double> phases;  ///< label to relative diffusivity
+  std::map<double, Phase> phases;  ///< by label
+  std::optional<GreyScale> grey;   ///< in place of those
   std::optional<double> threshold;
   std::array<Span, 3> crop;
-  std::vector<double> voxel;  ///< none for cubes
+  std::vector<double> voxel;  ///< one for cubes, and none for cubes of edge 1
   std::string dataset;
   std::optional<Shape> shape;  ///< of a raw file
   SampleType sample_type;
@@ -40,13 +57,11 @@ struct ImageOptions {
 };
 
 struct Image {
-  std::shared_ptr<const PoreSpace> space;
-  std::map<double, double> shares;  ///< of each label
-  std::uint32_t checksum = 0;       ///< of the samples
+  std::shared_ptr<PoreImage> pores;
+  std::string contents{};      ///< such as "labels 0 (45%), 255 (55%)"
+  Shape first{};               ///< the voxel of the file at which it starts
+  std::uint32_t checksum = 0;  ///< of the samples
 };
-
-/// Such as "0 (45%), 255 (55%)".
-std::string describe(const std::map<double, double>& shares);
 
 /// Throws an `InputError` that names the file and the cause.
 Image load_image(const std::filesystem::path& path, const ImageOptions& options,

@@ -100,6 +100,7 @@ class SpeciesCells {
   /// Returns whether the initial field and the porosity have no mistake.
   bool fill() {
     assign_regions();
+    lay_out_materials();
     check_sides();
     const bool has_initial = fill_initial();
     return fill_porosity() && has_initial;
@@ -178,6 +179,23 @@ class SpeciesCells {
           "where",
           "holds no cell: no cell's centre satisfies it, or later regions take "
           "them all; refine the grid or widen the region");
+    }
+  }
+
+  void lay_out_materials() {
+    std::vector holds_layer(walkers_.models.size(), std::vector<bool>(grid_.cells[0]));
+    for (std::size_t row = 0; walkers_.moves() && row < grid_.cell_count(); row += grid_.cells[0]) {
+      for (std::size_t x = 0; x < grid_.cells[0]; ++x)
+        holds_layer[walkers_.by_cell[row + x]][x] = true;
+    }
+    for (std::size_t material = 0; material < walkers_.models.size(); ++material) {
+      try {
+        if (auto laid = walkers_.models[material]->laid_on(grid_, holds_layer[material]))
+          walkers_.models[material] = std::move(laid);
+      } catch (const InputError& error) {
+        (material == 0 ? keys_.home : keys_.regions[material - 1])
+            .complain("walkers", error.what());
+      }
     }
   }
 

@@ -40,7 +40,7 @@ fs::path output_path(const fs::path& path, const std::vector<fs::path>& inputs) 
     for (const char* suffix : {"", ".partial", ".checkpoint", ".lock"}) {
       if (slice || fs::equivalent(beside(target, suffix), input, missing)) {
         throw InputError(
-            fmt::format("the output {} would overwrite the input {}; choose another with -o",
+            fmt::format("the output {} would overwrite the input {}; choose another name",
                         path.string(), input.string()));
       }
     }

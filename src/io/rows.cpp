@@ -94,7 +94,7 @@ Row from_json_line(const std::string& line) {
   return row;
 }
 
-void write_csv(std::ostream& out, const std::vector<Row>& rows) {
+void write_csv(std::ostream& out, const std::vector<Row>& rows, bool with_header) {
   const auto write_line = [&](const Row& row, bool header) {
     const char* separator = "";
     for (const auto& [name, cell] : row.cells) {
@@ -105,7 +105,7 @@ void write_csv(std::ostream& out, const std::vector<Row>& rows) {
     }
     out << '\n';
   };
-  if (!rows.empty()) write_line(rows[0], true);
+  if (with_header && !rows.empty()) write_line(rows[0], true);
   for (const Row& row : rows) write_line(row, false);
 }
 

@@ -42,7 +42,7 @@ std::string to_json_line(const Row& row);
 Row from_json_line(const std::string& line);
 
 /// The rows have the same names. Numbers keep every digit, and text stays text in a spreadsheet.
-void write_csv(std::ostream& out, const std::vector<Row>& rows);
+void write_csv(std::ostream& out, const std::vector<Row>& rows, bool with_header = true);
 
 /// Columns of text, aligned under the first row.
 std::string align(const std::vector<std::vector<std::string>>& lines);

@@ -33,7 +33,7 @@ Row FluxQuestion::row_of_mixture(std::size_t i, bool converged) const {
 
 Material Model::material_on_grid() const {
   Material own = material;
-  if (!porosity.varies()) return own;
+  if (!porosity_scales_flux || !porosity.varies()) return own;
   const auto scale = [&](Field& field) {
     FormulaBuilder builder;
     field.formula =

@@ -100,6 +100,14 @@ class Model {
   virtual void check_states(const Species& /*species*/, const Mesh& /*mesh*/,
                             const std::vector<FaceState>& /*states*/) const {}
 
+  /// For walkers that depend on where along x their cells are: a copy that knows. By default null.
+  /// `holds_layer` tells, for each cell along x, whether any with that x is theirs. It may throw an
+  /// `InputError`.
+  [[nodiscard]] virtual std::shared_ptr<const Model> laid_on(
+      const Grid& /*grid*/, const std::vector<bool>& /*holds_layer*/) const {
+    return nullptr;
+  }
+
   /// The names of the species that share its boxes, if it names any.
   [[nodiscard]] virtual std::vector<std::string> species() const { return {}; }
 
@@ -138,7 +146,7 @@ class Model {
 
   /// The flux per total area over the law's flux, at one point.
   [[nodiscard]] double flux_share_at(const Point& place) const {
-    return porosity.varies() ? porosity({place}) : material.flux_share;
+    return porosity_scales_flux && porosity.varies() ? porosity({place}) : material.flux_share;
   }
 
   /// A porosity that varies becomes part of its base coefficients, and is averaged with them.
@@ -147,6 +155,7 @@ class Model {
   const ModelKind* kind = nullptr;  ///< null only after a mistake in the file
   Material material;
   Field porosity = Field::constant(1);
+  bool porosity_scales_flux = true;  ///< It does not if the boxes measure per total area.
 
  protected:
   /// What the default `measure_flux` adds to row `i`.

@@ -17,8 +17,9 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   std::ofstream(path, std::ios::binary).write(data, static_cast<std::streamsize>(size));
   const auto choice = static_cast<unsigned char>(data[size - 1]);
   ImageOptions options;
-  options.phases = {{0, 1}};
-  if ((choice & 1U) != 0) options.phases[1] = 0.5;
+  options.phases = {{0, {1}}};
+  if ((choice & 1U) != 0) options.phases[1] = {0.5, 0.5};
+  if ((choice & 32U) != 0) options.grey = GreyScale{200, -3};
   if ((choice & 2U) != 0) options.threshold = 0.5;
   if ((choice & 4U) != 0) options.crop = parse_crop("1:,:3,:");
   if ((choice & 8U) != 0) {
@@ -26,7 +27,9 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     options.shape = Shape{size / 24 + 1, 3, 2};
   }
   try {
-    load_image(path, options);
+    const Image image = load_image(path, options);
+    image.pores->space();
+    image.pores->connectivity(Tiling::periodic);
   } catch (const InputError&) {
     // A refusal is a right answer.
   }

@@ -91,7 +91,7 @@ TEST(Porous, ABlockedAxisOrABlindHoleIsZeroWithoutWalking) {
     EXPECT_EQ(estimate.value, 0);
     EXPECT_TRUE(estimate.converged);
     EXPECT_EQ(engine->steps(), 0U);
-    EXPECT_EQ(space->connected_porosity(1), 0);
+    EXPECT_EQ(space->census().connected_porosity(1), 0);
   }
 }
 

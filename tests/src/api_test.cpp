@@ -92,7 +92,7 @@ TEST_F(Api, FluxNamesItsArgumentsAndWarnsThroughTheObserver) {
 TEST_F(Api, TortuosityTakesImagesThatWereNeverFiles) {
   const ImageSource open{
       "open", [] {
-        return Image{std::make_shared<PoreSpace>(sphere_pack({8, 6, 1}, 1, 1, 1)), {}};
+        return Image{std::make_shared<PoreImage>(sphere_pack({8, 6, 1}, 1, 1, 1))};
       }};
   const ImageSource bad{"bad", []() -> Image { throw InputError("no such scan"); }};
   const std::vector<Row> rows = tortuosity({bad, open}, {}, context).rows;

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+namespace fluxwalk {
+
+/// The mean of independent samples and its standard error, from sums that threads can make apart.
+/// It is for samples that scatter by about their own size, so that no digits cancel.
+struct Moments {
+  double count = 0;
+  double sum = 0;
+  double squares = 0;
+
+  void add(double sample) { include({1, sample, sample * sample}); }
+  void include(const Moments& other) {
+    count += other.count;
+    sum += other.sum;
+    squares += other.squares;
+  }
+
+  [[nodiscard]] double mean() const { return sum / count; }
+  [[nodiscard]] double error() const {
+    return std::sqrt(std::max(0.0, squares - sum * mean()) / (count * (count - 1)));
+  }
+};
+
+}  // namespace fluxwalk

@@ -1,0 +1,20 @@
+#pragma once
+// What each way to measure a pore image is likely to cost.
+
+#include "src/pores/method.hpp"
+
+namespace fluxwalk {
+
+/// For these axes of the image together; 0 on the grid.
+double expected_pore_steps(PoreImage& image, const PoreMethod& method,
+                           const SteadyQuestion& question);
+
+/// Whether the grid method is worth a GPU, and fits into it. The numbers are the same either way.
+bool solves_on_gpu(const Engine& engine, const Voxels& voxels, Tiling tiling);
+
+/// A note if the grid method would give hopping walkers' answer much sooner, and else nothing.
+/// `how` says how the user asks for it.
+std::optional<std::string> advise_grid(Engine& engine, PoreImage& image, const PoreMethod& method,
+                                       const SteadyQuestion& question, const std::string& how);
+
+}  // namespace fluxwalk
