@@ -1,14 +1,13 @@
 """Benchmarks of whole commands. `fluxwalk bench` has those of the kernels, and grid.py and
-devices.py those of the solver.
+devices.py those of the solver, and images.py those of pore images.
 
-python bench/benchmarks.py whole-runs | curve | scale | sweep | images FOLDER
+python bench/benchmarks.py whole-runs | curve | scale | sweep
 """
 
 import argparse
 import json
 import os
 import tempfile
-from pathlib import Path
 
 from grid import Benchmarks
 from timing import EXAMPLES, Program
@@ -54,32 +53,14 @@ def sweep() -> None:
     print(f"1 worker {one:.1f} s, {workers} workers {many:.1f} s: {one / many / workers:.1%}")
 
 
-def images(folder: Path, backend: str) -> None:
-    for name, label in (("electrode.tiff", 0), ("nmc-cathode.tif", 0), ("electrode.tiff", 85)):
-        options = ("--phase", label, "--tolerance", 0.005, "--backend", backend, "--json")
-        timing = timed("tortuosity", folder / name, *options)
-        report = json.loads(timing.output)
-        values = ", ".join(f"{row['relative_diffusivity']:.6f}" for row in report["results"])
-        print(
-            f"{name} label {label}: {report['seconds']:.3f} s walking, {timing.seconds:.2f} s in"
-            f" all, {report['walker_steps']:.3g} steps; {values}"
-        )
-
-
 def main() -> None:
-    plain = {"whole-runs": whole_runs, "curve": curve, "scale": scale, "sweep": sweep}
+    benchmarks = {"whole-runs": whole_runs, "curve": curve, "scale": scale, "sweep": sweep}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("name", choices=[*plain, "images"])
-    parser.add_argument("folder", nargs="?", type=Path, default=Path(), help="of the images")
-    parser.add_argument("--backend", default="auto", help="for the images")
-    arguments = parser.parse_args()
-    folder = arguments.folder.resolve()
+    parser.add_argument("name", choices=benchmarks)
+    name = parser.parse_args().name
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        if arguments.name == "images":
-            images(folder, arguments.backend)
-        else:
-            plain[arguments.name]()
+        benchmarks[name]()
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ double run_baseline(Engine& engine, const Baseline& baseline, u32 steps,
 
 template double run_baseline(Engine&, const FreeBaseline&, u32, const std::vector<std::uint8_t>&);
 template double run_baseline(Engine&, const PorousBaseline&, u32, const std::vector<std::uint8_t>&);
+template double run_baseline(Engine&, const FlightBaseline&, u32, const std::vector<std::uint8_t>&);
 template double run_baseline(Engine&, const LatticeGasBaseline&, u32,
                              const std::vector<std::uint8_t>&);
 template double run_baseline(Engine&, const VortexBaseline&, u32, const std::vector<std::uint8_t>&);

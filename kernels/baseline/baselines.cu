@@ -53,6 +53,7 @@ double run_baseline_on_gpu(DeviceContext& context, const Baseline& baseline, u32
 using Bytes = std::vector<std::uint8_t>;
 template double run_baseline_on_gpu(DeviceContext&, const FreeBaseline&, u32, const Bytes&);
 template double run_baseline_on_gpu(DeviceContext&, const PorousBaseline&, u32, const Bytes&);
+template double run_baseline_on_gpu(DeviceContext&, const FlightBaseline&, u32, const Bytes&);
 template double run_baseline_on_gpu(DeviceContext&, const LatticeGasBaseline&, u32, const Bytes&);
 template double run_baseline_on_gpu(DeviceContext&, const VortexBaseline&, u32, const Bytes&);
 

@@ -75,6 +75,70 @@ struct PorousBaseline {
   }
 };
 
+/// Knudsen flight through a periodic cube of floats, whose interpolation is 0 on the walls.
+struct FlightBaseline {
+  static constexpr std::size_t bytes_per_thread = 0;
+  static constexpr float stride = 0.2F;  ///< in voxels
+  using Vector3 = std::array<float, 3>;
+  u32 side;  ///< a power of two
+
+  [[nodiscard]] FLUXWALK_INLINE float level(const float* levels, const Vector3& at) const {
+    const Vector3 low{floorf(at[0]), floorf(at[1]), floorf(at[2])};
+    const auto corner = [&](int x, int y, int z) {
+      const auto wrap = [&](u32 axis, int step) {
+        return static_cast<u32>(static_cast<int>(low[axis]) + step) & (side - 1);
+      };
+      return levels[(wrap(2, z) * side + wrap(1, y)) * side + wrap(0, x)];
+    };
+    const auto mix = [&](float a, float b, u32 axis) {
+      return fmaf(at[axis] - low[axis], b - a, a);
+    };
+    const auto line = [&](int y, int z) { return mix(corner(0, y, z), corner(1, y, z), 0); };
+    return mix(mix(line(0, 0), line(1, 0), 1), mix(line(0, 1), line(1, 1), 1), 2);
+  }
+
+  /// A step is a wall hit. Returns the last x.
+  template <class Uniform>
+  FLUXWALK_INLINE u32 operator()(Uniform& uniform, u32 steps, const std::uint8_t* bytes,
+                                 std::uint8_t* /*own*/) const {
+    const auto* levels = reinterpret_cast<const float*>(bytes);
+    const auto along = [](const Vector3& from, const Vector3& way, float length) {
+      return Vector3{fmaf(length, way[0], from[0]), fmaf(length, way[1], from[1]),
+                     fmaf(length, way[2], from[2])};
+    };
+    const auto unit = [&](const Vector3& v) {
+      return along({}, v, 1 / sqrtf(v[0] * v[0] + v[1] * v[1] + v[2] * v[2] + 1e-20F));
+    };
+    const auto any_way = [&] {
+      const std::array<float, 4> normals = uniform.four_normals();
+      return unit({normals[0], normals[1], normals[2]});
+    };
+    Vector3 place{};
+    do {
+      place = along({}, {uniform(), uniform(), uniform()}, static_cast<float>(side));
+    } while (level(levels, place) <= 0);
+    Vector3 heading = any_way();
+    for (u32 hits = 0; hits < steps;) {
+      if (const Vector3 next = along(place, heading, stride); level(levels, next) > 0) {
+        place = next;
+        continue;
+      }
+      float half = stride;
+      for (int i = 0; i < 4; ++i) {
+        const Vector3 next = along(place, heading, half /= 2);
+        if (level(levels, next) > 0) place = next;
+      }
+      const auto slope = [&](const Vector3& way) {
+        return level(levels, along(place, way, 0.05F)) - level(levels, place);
+      };
+      heading =
+          unit(along(any_way(), unit({slope({1, 0, 0}), slope({0, 1, 0}), slope({0, 0, 1})}), 1));
+      ++hits;
+    }
+    return static_cast<u32>(static_cast<int>(place[0]));
+  }
+};
+
 struct LatticeGasBaseline {
   static constexpr u32 side = 8;
   static constexpr u32 sites = side * side * side;

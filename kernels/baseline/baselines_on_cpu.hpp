@@ -37,6 +37,8 @@ template u32 run_baseline_on_cpu<FreeBaseline, FLUXWALK_WIDTH>(const FreeBaselin
                                                                const std::uint8_t*, std::size_t);
 template u32 run_baseline_on_cpu<PorousBaseline, FLUXWALK_WIDTH>(const PorousBaseline&, u32,
                                                                  const std::uint8_t*, std::size_t);
+template u32 run_baseline_on_cpu<FlightBaseline, FLUXWALK_WIDTH>(const FlightBaseline&, u32,
+                                                                 const std::uint8_t*, std::size_t);
 template u32 run_baseline_on_cpu<LatticeGasBaseline, FLUXWALK_WIDTH>(const LatticeGasBaseline&, u32,
                                                                      const std::uint8_t*,
                                                                      std::size_t);

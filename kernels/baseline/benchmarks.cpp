@@ -1,13 +1,17 @@
 #include "kernels/baseline/benchmarks.hpp"
 
+#include "base/range.hpp"
 #include "kernels/baseline/baselines.hpp"
 #include "kernels/baseline/generator_walk.hpp"
 #include "kernels/baseline/timing.hpp"
 #include "kernels/free/analog.hpp"
 #include "kernels/free/colour.hpp"
 #include "kernels/lattice_gas/boxes.hpp"
+#include "kernels/porous/long_time.hpp"
+#include "kernels/porous/molecules.hpp"
 #include "kernels/porous/porous.hpp"
 #include "kernels/porous/sphere_pack.hpp"
+#include "kernels/porous/wall_levels.hpp"
 
 namespace fluxwalk {
 namespace {
@@ -57,6 +61,29 @@ double porous_rate(Engine& engine, double seconds, const Voxels& image) {
   });
 }
 
+/// Whole estimates of the tensor in pure Knudsen flow, once the walls are built. A step is a wall
+/// hit.
+Benchmark benchmark_flight(Engine& engine, double seconds, const Voxels& image, double mean_chord) {
+  const Connectivity connectivity(image, Tiling::mirrored);
+  const SmoothWalls walls(image, connectivity, engine.pool());
+  Molecules molecules(walls, all_axes, {infinity, mean_chord}, engine.pool());
+  const double rate =
+      counted_rate(engine, seconds, engine.on_gpu() ? 1e5 : 200, [&](double walkers) {
+        (void)measure_long_time_tensor(engine, {.tolerance = 1 / std::sqrt(walkers)}, molecules,
+                                       all_axes);
+      });
+
+  TiledAxes axes{};
+  axes.fill({image.shape[0], Tiling::periodic});
+  std::vector<float> levels;
+  for (const u8 level : find_wall_levels(image, axes, engine.pool()))
+    levels.push_back(static_cast<float>(level) + 0.5F - WallLayout::first_open_level);
+  std::vector<u8> bytes(levels.size() * sizeof(float));
+  std::memcpy(bytes.data(), levels.data(), bytes.size());
+  return {"flight", rate,
+          baseline_rate(engine, seconds, FlightBaseline{static_cast<u32>(image.shape[0])}, bytes)};
+}
+
 /// Hop attempts alone are counted, though the time includes the tally of the bias.
 double lattice_gas_rate(Engine& engine, double seconds, const Gas& gas) {
   const GasBoxes boxes(gas, 0.005);
@@ -82,9 +109,13 @@ std::vector<Benchmark> benchmark_free_walkers(Engine& engine, double seconds) {
 
 std::vector<Benchmark> benchmark_porous_walkers(Engine& engine, double seconds) {
   constexpr int side = 256;
-  const Voxels image = sphere_pack({side, side, side}, 10, 0.45, 1);
+  constexpr double radius = 10;
+  constexpr double porosity = 0.45;
+  const Voxels image = sphere_pack({side, side, side}, radius, porosity, 1);
+  const double mean_chord = -4 * radius / (3 * std::log(porosity));  // of overlapping spheres
   return {{"porous", porous_rate(engine, 4 * seconds, image),
-           baseline_rate(engine, seconds, PorousBaseline{side, side, side}, image.phase)}};
+           baseline_rate(engine, seconds, PorousBaseline{side, side, side}, image.phase)},
+          benchmark_flight(engine, 2 * seconds, image, mean_chord)};
 }
 
 std::vector<Benchmark> benchmark_lattice_gas(Engine& engine, double seconds) {
