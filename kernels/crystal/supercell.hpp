@@ -7,17 +7,6 @@
 
 namespace fluxwalk::crystal {
 
-/// Appends the bytes of some values, from a multiple of 16 on, and returns where they start.
-template <class T>
-u32 append_words(std::vector<u32>& words, const std::vector<T>& values) {
-  static_assert(sizeof(T) % sizeof(u32) == 0);
-  const std::size_t start = (words.size() + 3) / 4 * 4;
-  words.resize(start + std::span(values).size_bytes() / sizeof(u32));
-  std::ranges::copy(std::as_bytes(std::span(values)),
-                    std::as_writable_bytes(std::span(words).subspan(start)).begin());
-  return static_cast<u32>(start);
-}
-
 /// The sizes that boxes may have. Each rung has edges twice as long as the one before.
 struct BoxLadder {
   /// Throws a `CrystalError` unless there are at least two.

@@ -11,7 +11,6 @@
 // A team's `each` does some work for every member, `meet` waits for them all, and `sum` adds up.
 
 #include <algorithm>
-#include <cstring>
 #include <memory>
 #include <span>
 #include <vector>
@@ -25,13 +24,15 @@ class DeviceContext;
 /// Large read-only data, such as an image, that stays on the devices from round to round.
 using Table = std::shared_ptr<const std::vector<u32>>;
 
-/// Adds values to the words of a table, padded to 16 bytes. Returns the offset of the first.
-template <class T>
-u64 append_words(std::vector<u32>& table, const std::vector<T>& values) {
-  const std::size_t offset = table.size();
-  table.resize(offset + (values.size() * sizeof(T) + 15) / 16 * 4);
-  if (!values.empty()) std::memcpy(&table[offset], values.data(), values.size() * sizeof(T));
-  return offset;
+/// Appends the bytes of some values, from a multiple of 16 on, and returns where they start.
+template <class Offset = u32, class T>
+Offset append_words(std::vector<u32>& words, const std::vector<T>& values) {
+  static_assert(sizeof(T) % sizeof(u32) == 0);
+  const std::size_t start = (words.size() + 3) / 4 * 4;
+  words.resize(start + std::span(values).size_bytes() / sizeof(u32));
+  std::ranges::copy(std::as_bytes(std::span(values)),
+                    std::as_writable_bytes(std::span(words).subspan(start)).begin());
+  return static_cast<Offset>(start);
 }
 
 template <class Walk>

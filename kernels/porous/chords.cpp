@@ -17,8 +17,7 @@ class FirstFlights {
   [[nodiscard]] double far() const { return far_; }
   [[nodiscard]] double median_length() const { return median_length_; }
 
-  void fly(Engine& engine, Molecules& molecules) {
-    constexpr std::size_t batch = 65536;
+  void fly(Engine& engine, Molecules& molecules, std::size_t batch) {
     std::vector<Displacement> moved(batch);
     molecules.release(engine, batch);
     molecules.advance(engine, further * far_, moved);
@@ -32,9 +31,9 @@ class FirstFlights {
         further_flights_[axis] += length > 0.99 * further * far_ ? 1 : 0;
       }
     }
-    std::ranges::nth_element(lengths, lengths.begin() + batch / 2);
+    std::ranges::nth_element(lengths, lengths.begin() + std::ssize(lengths) / 2);
     median_length_ = lengths[batch / 2];
-    flights_ += batch;
+    flights_ += static_cast<double>(batch);
   }
 
   /// Whether some far flights have been seen, but too few to tell how their share falls.
@@ -73,7 +72,9 @@ class FirstFlights {
 Estimate measure_mean_chord(Engine& engine, const Sampling& sampling, Molecules& molecules,
                             double rough_chord) {
   constexpr double chords_per_walk = 32;
-  constexpr double first_molecules = 8192;
+  // A walk's count of hits scatters by about a third, and more where some pores are very narrow.
+  const double first_molecules =
+      std::clamp(0.5 / (sampling.tolerance * sampling.tolerance), 1024.0, 8192.0);
   const double path = chords_per_walk * rough_chord;
   const double affordable = std::max(first_molecules, sampling.max_steps / chords_per_walk);
   std::vector<Displacement> moved;
@@ -100,8 +101,10 @@ Chords measure_chords(Engine& engine, const Sampling& sampling, const SmoothWall
                       engine.pool());
   // Molecules that meet one another sooner never make such flights.
   const bool far_flights_matter = mean_free_path > flights.far() / 4;
+  constexpr std::size_t flights_for_a_median = 1024;
+  constexpr std::size_t flights_for_a_tail = 65536;
   do {
-    flights.fly(engine, molecules);
+    flights.fly(engine, molecules, far_flights_matter ? flights_for_a_tail : flights_for_a_median);
   } while (far_flights_matter && flights.is_undecided());
   molecules.set_flight({infinity, flights.median_length()});
   return {measure_mean_chord(engine, sampling, molecules, flights.median_length()),

@@ -198,17 +198,17 @@ Table make_walk_table(std::span<const ImageAxis> image_axes) {
   }
   std::vector<u32> table;
   table.reserve(words);
-  append_words(table, layouts);
+  append_words<u64>(table, layouts);
   for (auto& [space, offsets] : images) {
-    offsets.image = append_words(table, space->bricks().words);
-    offsets.hop_rates = append_words(table, space->hop_rates().words);
+    offsets.image = append_words<u64>(table, space->bricks().words);
+    offsets.hop_rates = append_words<u64>(table, space->hop_rates().words);
   }
   for (std::size_t i = 0; i < image_axes.size(); ++i) {
     const auto& [space, axis] = image_axes[i];
     layouts[i] = space->layout(axis);
     layouts[i].image = images[space.get()].image;
     layouts[i].hop_rates = images[space.get()].hop_rates;
-    layouts[i].starts = append_words(table, space->starts(axis));
+    layouts[i].starts = append_words<u64>(table, space->starts(axis));
     std::memcpy(&table[i * sizeof layouts[i] / 4], &layouts[i], sizeof layouts[i]);
   }
   return std::make_shared<const std::vector<u32>>(std::move(table));

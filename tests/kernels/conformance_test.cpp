@@ -10,6 +10,7 @@
 #include "kernels/lattice_gas/boxes.hpp"
 #include "kernels/porous/porous.hpp"
 #include "kernels/porous/sphere_pack.hpp"
+#include "src/pores/method.hpp"
 #include "tests/support/engines.hpp"
 #include "tests/support/rules.hpp"
 
@@ -45,6 +46,43 @@ Numbers porous(Engine& engine) {
            {{binary, 0}, {binary, 2}, {flat, 1}, {std::make_shared<PoreSpace>(graded), 1}})
            .measure(engine, {.tolerance = 0.04})) {
     numbers.insert(numbers.end(), estimate.replicas.begin(), estimate.replicas.end());
+  }
+  return numbers;
+}
+
+/// Every other way to measure an image: flat and not, with one, four and sixteen bits a voxel.
+Numbers pore_methods(Engine& engine) {
+  const Voxels open = sphere_pack({13, 9, 10}, 2, 0.6, 3);
+  Voxels stretched = open;
+  stretched.edge = {2, 3, 1};
+  Voxels grey = sphere_pack({15, 12, 1}, 2, 0.8, 3);
+  grey.diffusivity = {0.02, 0.3, 1};
+  grey.porosity = {0.1, 0.5, 1};
+  for (std::size_t i = 0; i < grey.count(); ++i)
+    grey.level.push_back(static_cast<u16>(grey.phase[i] * (1 + i * i % 7 % 3)));
+  const std::vector<std::pair<Voxels, PoreMethod>> cases{
+      {open, {}},
+      {grey, {}},
+      {open, {.periodic = true}},
+      {stretched, {.periodic = true}},
+      {grey, {.periodic = true}},
+      {open, {.mean_free_path = infinity}},
+      {stretched, {.periodic = true, .mean_free_path = 3}},
+      {sphere_pack({15, 12, 1}, 2, 0.8, 3), {.mean_free_path = 2}},
+      {sphere_pack({33, 32, 34}, 3, 0.5, 1), {.on_grid = true}},
+      {sphere_pack({200, 170, 1}, 3, 0.8, 1), {.on_grid = true, .periodic = true}}};
+  Numbers numbers;
+  for (const auto& [voxels, method] : cases) {
+    PoreImage image(voxels);
+    SteadyQuestion question{{0, 1}, {.replicas = 4, .tolerance = 0.1, .max_steps = 3e5}};
+    if (!method.periodic && !method.mean_free_path) question.layer_axes = {0, 0};
+    const SteadyAnswer answer = measure_steady(engine, image, method, question);
+    for (const std::size_t axis : question.axes) {
+      numbers.insert(numbers.end(), {answer.tensor[axis][0].value, answer.tensor[axis][1].value,
+                                     answer.tensor[axis][axis].error});
+      if (const std::optional<FlowByLayer>& flow = answer.layers[axis])
+        numbers.insert(numbers.end(), flow->values[0].begin(), flow->values[0].end());
+    }
   }
   return numbers;
 }
@@ -143,9 +181,13 @@ struct PinnedModel {
 };
 
 const std::map<std::string, PinnedModel> models{
-    {"colour", {colour, 405790858, 14246400}}, {"analog", {analog, 735790937, 329761}},
-    {"porous", {porous, 502206689, 2400132}},  {"lattice_gas", {lattice_gas, 3311447351, 1294336}},
-    {"rule", {own_rule, 867003134, 180224}},   {"crystal", {own_crystal, 1463318686, 41139}}};
+    {"colour", {colour, 405790858, 14246400}},
+    {"analog", {analog, 735790937, 329761}},
+    {"porous", {porous, 502206689, 2400132}},
+    {"lattice_gas", {lattice_gas, 3311447351, 1294336}},
+    {"pore_methods", {pore_methods, 4135271196, 3433125}},
+    {"rule", {own_rule, 867003134, 180224}},
+    {"crystal", {own_crystal, 1463318686, 41139}}};
 
 class Conformance : public testing::TestWithParam<std::string> {
  protected:
@@ -174,8 +216,8 @@ TEST_P(Conformance, OneGpuAndThreeShares) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Models, Conformance,
-                         testing::Values("colour", "analog", "porous", "lattice_gas", "rule",
-                                         "crystal"),
+                         testing::Values("colour", "analog", "porous", "pore_methods",
+                                         "lattice_gas", "rule", "crystal"),
                          [](const auto& test) { return test.param; });
 
 }  // namespace
