@@ -10,6 +10,7 @@ add_executable(fluxwalk_tests)
 fluxwalk_sources(fluxwalk_tests GROUP walkers
   kernels/conformance_test.cpp
   kernels/crystal_test.cpp
+  kernels/flight_test.cpp
   kernels/formula_structure_test.cpp
   kernels/free_test.cpp
   kernels/lattice_gas_test.cpp

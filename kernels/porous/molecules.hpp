@@ -29,6 +29,8 @@ class Molecules : public Tracers {
   void release(Engine& engine, std::size_t count) override;
   void advance(Engine& engine, double time, std::span<Displacement> moved) override;
 
+  [[nodiscard]] const std::vector<FlightWalk::Box>& states() const { return molecules_; }
+
   /// Of each molecule, since it was released.
   [[nodiscard]] const std::vector<u64>& wall_hits() const { return wall_hits_; }
 

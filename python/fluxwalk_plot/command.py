@@ -8,7 +8,9 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from fluxwalk_plot.data import InputError, open_run, open_sweep
-from fluxwalk_plot.flux import SUFFIXES, draw_flux, open_flux
+from fluxwalk_plot.flux import draw_flux
+from fluxwalk_plot.pores import draw_images
+from fluxwalk_plot.rows import SUFFIXES, is_of_images, open_rows
 from fluxwalk_plot.run import draw_run
 from fluxwalk_plot.sweep import draw_sweep
 
@@ -17,7 +19,8 @@ FORMATS = (".png", ".svg", ".pdf")
 
 def draw(result: Path) -> Figure:
     if result.suffix.lower() in SUFFIXES and not result.is_dir() and not h5py.is_hdf5(result):
-        return draw_flux(open_flux(result))
+        table = open_rows(result)
+        return draw_images(table) if is_of_images(table) else draw_flux(table)
     sweep = open_sweep(result)
     return draw_run(open_run(result)) if sweep is None else draw_sweep(sweep)
 

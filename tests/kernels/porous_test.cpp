@@ -3,19 +3,10 @@
 #include "kernels/porous/sphere_pack.hpp"
 #include "tests/support/direct_solve.hpp"
 #include "tests/support/engines.hpp"
+#include "tests/support/images.hpp"
 
 namespace fluxwalk {
 namespace {
-
-Voxels drawn(const Shape& shape,
-             const std::function<int(std::size_t, std::size_t, std::size_t)>& phase) {
-  Voxels voxels{shape, {}};
-  for (std::size_t i = 0; i < shape[0] * shape[1] * shape[2]; ++i) {
-    voxels.phase.push_back(static_cast<std::uint8_t>(
-        phase(i % shape[0], i / shape[0] % shape[1], i / (shape[0] * shape[1]))));
-  }
-  return voxels;
-}
 
 Voxels open_space(const Shape& shape) {
   return {shape, std::vector<std::uint8_t>(shape[0] * shape[1] * shape[2], 1)};
