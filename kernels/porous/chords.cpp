@@ -20,7 +20,7 @@ class FirstFlights {
   void fly(Engine& engine, Molecules& molecules, std::size_t batch) {
     std::vector<Displacement> moved(batch);
     molecules.release(engine, batch);
-    molecules.advance(engine, further * far_, moved);
+    molecules.advance(engine, {further * far_}, moved);
     std::vector<double> lengths;
     for (const Displacement& flight : moved) {
       const double length = std::sqrt(double{dot(flight, flight)});
@@ -82,7 +82,7 @@ Estimate measure_mean_chord(Engine& engine, const Sampling& sampling, Molecules&
   for (double more = first_molecules; more >= 1;) {
     moved.resize(static_cast<std::size_t>(std::min<double>(more, most_tracers)));
     molecules.release(engine, moved.size());
-    molecules.advance(engine, path, moved);
+    molecules.advance(engine, {path}, moved);
     for (const u64 count : molecules.wall_hits()) hits.add(static_cast<double>(count));
     if (hits.sum == 0) return {infinity, 0};
     const double error = hits.error() / hits.mean();

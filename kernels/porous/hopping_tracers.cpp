@@ -56,9 +56,15 @@ void HoppingTracers::release(Engine& engine, std::size_t count) {
   engine.advance();
 }
 
-void HoppingTracers::advance(Engine& engine, double time, std::span<Displacement> moved) {
-  std::vector<u64> attempts(walkers_.size(), static_cast<u64>(time));
-  advance(engine, attempts, moved);
+void HoppingTracers::advance(Engine& engine, const Legs& legs, std::span<Displacement> moved) {
+  std::vector<u64> attempts(walkers_.size());
+  std::vector<Displacement> own(walkers_.size());
+  for (u32 leg = 0; leg < legs.count; ++leg) {
+    std::ranges::fill(attempts, static_cast<u64>(legs.time));
+    advance(engine, attempts, own);
+    for (std::size_t i = 0; i < own.size(); ++i) moved[i * legs.count + leg] = own[i];
+    engine.measured_fraction = legs.progress.at((leg + 1.0) / legs.count);
+  }
 }
 
 void HoppingTracers::advance(Engine& engine, std::span<u64> attempts,

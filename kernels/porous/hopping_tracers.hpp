@@ -19,7 +19,7 @@ class HoppingTracers : public Tracers {
   [[nodiscard]] static Scales scales_of(const Voxels& voxels);
   [[nodiscard]] Scales scales() const override { return scales_of(voxels_); }
   void release(Engine& engine, std::size_t count) override;
-  void advance(Engine& engine, double time, std::span<Displacement> moved) override;
+  void advance(Engine& engine, const Legs& legs, std::span<Displacement> moved) override;
 
   /// With a number of attempts for each walker, which are used up.
   void advance(Engine& engine, std::span<u64> attempts, std::span<Displacement> moved);

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/range.hpp"
+
 namespace fluxwalk {
 namespace {
 
@@ -18,32 +20,38 @@ void for_each_voxel(const Shape& shape, Visit visit) {
   }
 }
 
-/// `at_faces` has each row's share at every face between layers, from 0 to 1. Noise and dead ends
-/// may make it fall, and such faces get no knot.
-DepthShares choose_knots(const LayerValues& at_faces, double resolution, double least_density) {
-  const std::vector<double>& pooled = at_faces[0];
-  const std::size_t layers = pooled.size() - 1;
-  const auto depth = [&](std::size_t face) {
-    return static_cast<double>(face) / static_cast<double>(layers);
+/// `points` has each row's share at evenly spaced depths, from 0 to 1. Noise and dead ends may make
+/// it fall, and such points get no knot.
+DepthShares choose_knots(const LayerValues& points, double tolerance, double least_density) {
+  // At the default tolerance a piece's noise is then 8%, and about 0.001 at a point within it.
+  const double longest_piece = std::min(6 * tolerance, 0.125);
+  const double largest_miss = std::min(0.4 * tolerance, 0.02);
+  const std::vector<double>& pooled = points[0];
+  const std::size_t last = pooled.size() - 1;
+  const auto depth = [&](std::size_t point) {
+    return static_cast<double>(point) / static_cast<double>(last);
   };
-  const auto rises = [&](std::size_t from, std::size_t to) {
-    return pooled[to] - pooled[from] >= least_density * (depth(to) - depth(from));
-  };
-  const auto distance = [&](std::size_t from, std::size_t to) {
-    return depth(to) - depth(from) + pooled[to] - pooled[from];
+  const auto slope = [&](std::size_t from, std::size_t to, double offset = 0) {
+    return (pooled[to] + offset - pooled[from]) / (depth(to) - depth(from));
   };
   std::vector<std::size_t> knots{0};
-  for (std::size_t face = 1; face < layers; ++face) {
-    // Looking one layer ahead puts a knot before a thin barrier, as well as after it.
-    if (distance(knots.back(), face + 1) > resolution && rises(knots.back(), face) &&
-        rises(face, layers))
-      knots.push_back(face);
+  Range slopes{-infinity, infinity};  // of the lines from the last knot that pass near every point
+  for (std::size_t point = 1; point < last; ++point) {
+    const std::size_t knot = knots.back();
+    slopes = {std::max(slopes.least, slope(knot, point, -largest_miss)),
+              std::min(slopes.most, slope(knot, point, largest_miss))};
+    const double next = slope(knot, point + 1);
+    const bool can_go_on = next >= slopes.least && next <= slopes.most &&
+                           (depth(point + 1) - depth(knot)) * (1 + next) <= longest_piece;
+    if (can_go_on || std::min(slope(knot, point), slope(point, last)) < least_density) continue;
+    knots.push_back(point);
+    slopes = {-infinity, infinity};
   }
-  knots.push_back(layers);
+  knots.push_back(last);
 
   DepthShares result;
-  for (const std::size_t face : knots) result.depths.push_back(depth(face));
-  for (const std::vector<double>& row : at_faces) {
+  for (const std::size_t knot : knots) result.depths.push_back(depth(knot));
+  for (const std::vector<double>& row : points) {
     std::vector<double>& shares = result.shares.emplace_back(1, 0.0);
     for (std::size_t i = 1; i < knots.size(); ++i) {
       const double least = least_density * (result.depths[i] - result.depths[i - 1]);
@@ -81,22 +89,23 @@ double DepthShares::density(std::size_t row, double from, double to) const {
 }
 
 DepthShares shares_of_resistance(const LayerValues& concentrations, const LayerMeans& means,
-                                 double resolution, double least_density) {
-  LayerValues at_faces;
+                                 double tolerance, double least_density) {
+  LayerValues points;  // at the layers' faces and centres in turn
   for (const std::vector<double>& row : concentrations) {
-    std::vector<double>& shares = at_faces.emplace_back(1, 0.0);
+    std::vector<double>& shares = points.emplace_back(std::vector{0.0, 1 - row[0]});
     for (std::size_t layer = 1; layer < row.size(); ++layer) {
       // The fall between two layers is shared as it would be if each were uniform.
       const double before = means.diffusivity[layer - 1];
       const double after = means.diffusivity[layer];
       shares.push_back(1 - std::lerp(row[layer - 1], row[layer], after / (before + after)));
+      shares.push_back(1 - row[layer]);
     }
     shares.push_back(1);
   }
-  return choose_knots(at_faces, resolution, least_density);
+  return choose_knots(points, tolerance, least_density);
 }
 
-DepthShares shares_of_conductance(const LayerValues& flows, double resolution) {
+DepthShares shares_of_conductance(const LayerValues& flows, double tolerance) {
   // A layer may carry no flow at all. This keeps its diffusivity a positive number.
   constexpr double least_density = 1e-6;
   LayerValues at_faces;
@@ -109,7 +118,7 @@ DepthShares shares_of_conductance(const LayerValues& flows, double resolution) {
       shares[face] = total > 0 ? shares[face] / total
                                : static_cast<double>(face) / static_cast<double>(row.size());
   }
-  return choose_knots(at_faces, resolution, least_density);
+  return choose_knots(at_faces, tolerance, least_density);
 }
 
 std::optional<Grading> find_clear_grading(const Voxels& voxels, std::size_t axis) {

@@ -30,14 +30,14 @@ struct DepthShares {
   [[nodiscard]] double density(std::size_t row, double from, double to) const;
 };
 
-/// From each layer's mean concentration between reservoirs at 1 and 0. Knots are about `resolution`
-/// apart, in depth and share together, which keeps the noise of each piece small. No piece has a
-/// slope below `least_density`.
+/// From each layer's mean concentration between reservoirs at 1 and 0. Layers are joined into
+/// pieces whose slopes the walkers' `tolerance` can resolve, and which miss no layer by half of it.
+/// With a tolerance of 0 none are joined. No piece has a slope below `least_density`.
 DepthShares shares_of_resistance(const LayerValues& concentrations, const LayerMeans& means,
-                                 double resolution, double least_density);
+                                 double tolerance, double least_density);
 
 /// Likewise from each layer's flow along it, in any unit.
-DepthShares shares_of_conductance(const LayerValues& flows, double resolution);
+DepthShares shares_of_conductance(const LayerValues& flows, double tolerance);
 
 /// The lowest and the highest mean diffusivity of an image's quarters along an axis.
 struct Grading {

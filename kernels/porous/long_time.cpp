@@ -1,4 +1,5 @@
 #include "kernels/porous/long_time.hpp"
+#include <cstdio>  // DBG
 
 #include "kernels/porous/moments.hpp"
 
@@ -6,7 +7,7 @@ namespace fluxwalk {
 namespace {
 
 /// A walk has this many legs, and the window T is four of them.
-constexpr std::size_t legs_per_walk = 16;
+constexpr std::size_t legs_per_walk = Legs::most;
 constexpr std::size_t legs_per_window = 4;
 
 /// The least 2 s T, over the square of the image's length.
@@ -18,10 +19,10 @@ constexpr double variance_of_a_walker = 1.8;
 constexpr double pilot_walkers = 512;
 constexpr double fewest_walkers = 64;
 
-/// The window doubles if the bound on the bias is surely above the first of these shares of the
-/// tolerance, or leaves too little of it to sampling.
-constexpr double wanted_bias = 0.4;
-constexpr double largest_bias = 0.75;
+/// The window doubles if the bound on the bias is above the first of these shares of the tolerance
+/// by two of its own errors, or above the second once sampling has met the tolerance.
+constexpr double wanted_bias = 0.45;
+constexpr double largest_bias = 0.65;
 
 template <class T>
 using ByPair = std::array<std::array<T, 3>, 3>;  // Only the terms with row <= column are used.
@@ -38,11 +39,10 @@ class Slopes {
  public:
   Slopes(double leg_time, u32 replicas) : leg_time_(leg_time), replicas_(replicas) {}
 
-  /// `legs[k * pitch]` is the walker's displacement in leg k.
-  void add_walk(const Displacement* legs, std::size_t pitch, std::size_t replica) {
+  void add_walk(const Displacement* legs, std::size_t replica) {
     std::array<std::array<double, 3>, legs_per_walk + 1> path{};
     for (std::size_t k = 0; k < legs_per_walk; ++k) {
-      for (std::size_t a = 0; a < 3; ++a) path[k + 1][a] = path[k][a] + legs[k * pitch][a];
+      for (std::size_t a = 0; a < 3; ++a) path[k + 1][a] = path[k][a] + legs[k][a];
     }
     const auto mean_square = [&](std::size_t lag, std::size_t a, std::size_t b) {
       double sum = 0;
@@ -171,12 +171,23 @@ class LongTimeEstimator {
       const auto count = static_cast<std::size_t>(std::ceil((total - before) / batches));
       tracers_.release(engine_, count);
       legs_.resize(legs_per_walk * count);
-      for (std::size_t leg = 0; leg < legs_per_walk; ++leg) {
-        tracers_.advance(engine_, latest_.leg_time(), std::span(legs_).subspan(leg * count, count));
-        const double done = before + static_cast<double>((leg + 1) * count) / legs_per_walk;
-        engine_.measured_fraction = done / std::max(total, usual_walkers());
-      }
+      const double all = std::max(total, usual_walkers());
+      tracers_.advance(engine_,
+                       {latest_.leg_time(),
+                        legs_per_walk,
+                        {before / all, (before + static_cast<double>(count)) / all}},
+                       legs_);
       add_walks(count);
+      if (getenv("DBG")) {
+        fprintf(stderr, "leg %g n %g growth %.2f:", latest_.leg_time(), latest_.walkers(),
+                growth_to_spread());
+        for (u32 a : axes_)
+          fprintf(stderr, "  s %.4g +- %.2f%% b %.2f%% (%.2f)", latest_.slope(a).mean(),
+                  100 * latest_.slope(a).error() / latest_.slope(a).mean(),
+                  100 * latest_.bias(a, a) / latest_.slope(a).mean(),
+                  100 * latest_.bias_noise(a) / latest_.slope(a).mean());
+        fprintf(stderr, "\n");
+      }  // DBG
     }
   }
 
@@ -186,7 +197,8 @@ class LongTimeEstimator {
                       Slopes(latest_.leg_time(), sampling_.replicas));
     engine_.pool().run_ranges(count, tracers_per_task, [&](std::size_t begin, std::size_t end) {
       for (std::size_t i = begin; i < end; ++i)
-        parts[i / tracers_per_task].add_walk(&legs_[i], count, (first + i) % sampling_.replicas);
+        parts[i / tracers_per_task].add_walk(&legs_[i * legs_per_walk],
+                                             (first + i) % sampling_.replicas);
     });
     for (const Slopes& part : parts) latest_.include(part);
   }
@@ -237,7 +249,7 @@ class LongTimeEstimator {
         const double allowed = sampling_.tolerance * latest_.slope(axis).mean();
         const double noise = latest_.slope(axis).error();
         const double bias = latest_.bias(axis, axis);
-        if (bias - latest_.bias_noise(axis) > wanted_bias * allowed) return false;
+        if (bias - 2 * latest_.bias_noise(axis) > wanted_bias * allowed) return false;
         if (noise * noise + bias * bias <= allowed * allowed) continue;
         if (bias > largest_bias * allowed && noise < allowed) return false;
         const double expected_bias =
@@ -273,7 +285,7 @@ class LongTimeEstimator {
   double least_walkers_;
   double least_leg_;
   Slopes latest_{0, 0};
-  std::vector<Displacement> legs_;  ///< by leg, then by walker
+  std::vector<Displacement> legs_;  ///< by walker, then by leg
 };
 
 }  // namespace

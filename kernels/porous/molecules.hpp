@@ -27,7 +27,7 @@ class Molecules : public Tracers {
                                         const Flight& flight);
   [[nodiscard]] Scales scales() const override { return scales_of(walls_.image_length(), flight_); }
   void release(Engine& engine, std::size_t count) override;
-  void advance(Engine& engine, double time, std::span<Displacement> moved) override;
+  void advance(Engine& engine, const Legs& legs, std::span<Displacement> moved) override;
 
   [[nodiscard]] const std::vector<FlightWalk::Box>& states() const { return molecules_; }
 

@@ -72,20 +72,21 @@ SmoothWalls::SmoothWalls(const Voxels& voxels, const Connectivity& connectivity,
   TiledAxes axes{};
   // A stride must not go further than the image is long, since it is folded back only once.
   i64 most_clearance = WallLayout::most_clearance;
-  std::size_t count = 1;
+  std::size_t word_count = 1;
   for (std::size_t a = 0; a < 3; ++a) {
     axes[a] = {voxels.shape[a], connectivity.tiling};
     cells_[a] = axes[a].cells();
     layout_.voxels[a] = static_cast<float>(voxels.shape[a]);
-    if (voxels.shape[a] == 1) continue;
-    layout_.stride[a] = static_cast<u32>(count);
-    layout_.voxels_per_length[a] = static_cast<float>(voxels.edge[0] / voxels.edge[a]);
-    most_clearance = std::min(most_clearance, static_cast<i64>(voxels.shape[a]));
-    count *= cells_[a];
+    if (voxels.shape[a] > 1) {
+      layout_.stride[a] = static_cast<u32>(word_count);
+      layout_.voxels_per_length[a] = static_cast<float>(voxels.edge[0] / voxels.edge[a]);
+      most_clearance = std::min(most_clearance, static_cast<i64>(voxels.shape[a]));
+    }
+    word_count *= cells_[a] + (a == 0 ? 1 : 0);
   }
   layout_.periodic = connectivity.tiling == Tiling::periodic ? 1 : 0;
   const std::size_t layer = cells_[0] * cells_[1];
-  const std::size_t word_count = count + (cells_[2] > 1 ? layer : 0);
+  const std::size_t count = layer * cells_[2];
   if (static_cast<double>(word_count) >= most_wall_words)
     throw InputError("molecules can fly in about 2e9 voxels at most; crop the image");
   require_memory(wall_bytes_per_cell * static_cast<double>(count) + 2 * voxel_count_,
@@ -115,7 +116,7 @@ SmoothWalls::SmoothWalls(const Voxels& voxels, const Connectivity& connectivity,
   });
 
   std::vector<u32> words(word_count);
-  pool.run(word_count / layer, [&](std::size_t z, std::size_t /*thread*/) {
+  pool.run(cells_[2], [&](std::size_t z, std::size_t /*thread*/) {
     std::vector<u8> own(layer);
     spread_clearance(
         most_clearance, layer,
@@ -125,21 +126,21 @@ SmoothWalls::SmoothWalls(const Voxels& voxels, const Connectivity& connectivity,
         own.data());
     for (std::size_t y = 0; y < cells_[1]; ++y) {
       const std::array<std::size_t, 4> rows = corner_rows(axes, y, z);
-      for_each_cell(axes[0], [&](std::size_t x, std::size_t low, std::size_t high) {
-        u32 word = own[y * cells_[0] + x];
-        for (const std::size_t corner :
-             {rows[1] + high, rows[1] + low, rows[0] + high, rows[0] + low})
-          word = word << WallLayout::level_bits | levels[corner];
-        words[z * layer + y * cells_[0] + x] = word;
-      });
+      u32* row = &words[(z * cells_[1] + y) * (cells_[0] + 1)];
+      for (std::size_t x = 0; x <= cells_[0]; ++x) {
+        const std::size_t voxel = axes[0].corner(x, 0);
+        row[x] = x < cells_[0] ? own[y * cells_[0] + x] : 0;
+        for (std::size_t corner = 4; corner-- > 0;)
+          row[x] = row[x] << WallLayout::level_bits | levels[rows[corner] + voxel];
+      }
     }
   });
   table_ = std::make_shared<const std::vector<u32>>(std::move(words));
 }
 
-bool SmoothWalls::is_open(std::size_t cell, const std::array<float, 3>& within) const {
-  const std::vector<u32>& words = *table_;
-  return CellLevel::between(words[cell], words[cell + layout_.stride[2]]).value(within) > 0;
+float SmoothWalls::level(std::size_t cell, const std::array<float, 3>& within) const {
+  const u32* word = word_of(cell);
+  return CellLevel::between(word[0], word[1]).value(within);
 }
 
 Estimate SmoothWalls::porosity(unsigned marks, double tolerance, ThreadPool& pool) const {
@@ -162,7 +163,7 @@ Estimate SmoothWalls::porosity(unsigned marks, double tolerance, ThreadPool& poo
     double variance = 0;
     for (std::size_t cell = begin; cell < end; ++cell) {
       const double share = weight(cell, marks);
-      if (share == 0 || !has_wall(cell)) {
+      if (share == 0 || *word_of(cell) >> WallLayout::clearance_shift != 0) {
         volume += share;
         continue;
       }
@@ -171,7 +172,7 @@ Estimate SmoothWalls::porosity(unsigned marks, double tolerance, ThreadPool& poo
         const auto along = [&](std::size_t a) {
           return static_cast<float>(number * steps[a]) * 0x1p-32F;
         };
-        volume += is_open(cell, {along(0), along(1), along(2)}) ? each : 0;
+        volume += level(cell, {along(0), along(1), along(2)}) > 0 ? each : 0;
       }
       variance += share * each / 4;
     }

@@ -39,7 +39,8 @@ class SmoothWalls {
     return (own & marks) != 0 ? halved[own >> halvings_shift] : 0;
   }
 
-  [[nodiscard]] bool is_open(std::size_t cell, const std::array<float, 3>& within) const;
+  /// It is above 0 in the pores.
+  [[nodiscard]] float level(std::size_t cell, const std::array<float, 3>& within) const;
 
   /// The open volume of the cells with these marks, over the image's volume. Its error is
   /// about a tenth of the tolerance, or less.
@@ -49,8 +50,8 @@ class SmoothWalls {
   static constexpr unsigned halvings_shift = 6;
   static constexpr std::array<double, 4> halved{1, 0.5, 0.25, 0.125};
 
-  [[nodiscard]] bool has_wall(std::size_t cell) const {
-    return (*table_)[cell] >> WallLayout::clearance_shift == 0;
+  [[nodiscard]] const u32* word_of(std::size_t cell) const {
+    return &(*table_)[cell + cell / cells_[0]];
   }
 
   WallLayout layout_{};

@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "base/range.hpp"
 #include "kernels/engine/engine.hpp"
 
 namespace fluxwalk {
@@ -12,10 +13,19 @@ namespace fluxwalk {
 using Displacement = std::array<float, 3>;
 
 /// About what a large GPU holds at once.
-inline constexpr std::size_t most_tracers = 163840;
+inline constexpr std::size_t most_tracers = 131072;
 
 /// The host's work on walkers is shared out, and summed, in groups of this size.
 inline constexpr std::size_t tracers_per_task = 1024;
+
+/// A stretch of walking, in legs of equal time.
+struct Legs {
+  static constexpr u32 most = 16;
+
+  double time;  ///< of each
+  u32 count = 1;
+  Range progress{0, 0};  ///< the engine's `measured_fraction`, before and after
+};
 
 class Tracers {
  public:
@@ -37,8 +47,8 @@ class Tracers {
   /// Replaces the walkers by so many new ones, in equilibrium.
   virtual void release(Engine& engine, std::size_t count) = 0;
 
-  /// Lets each walker go on for this time, and writes how far it has moved meanwhile.
-  virtual void advance(Engine& engine, double time, std::span<Displacement> moved) = 0;
+  /// Lets each walker go on, and writes how far it moves: by walker, and then by leg.
+  virtual void advance(Engine& engine, const Legs& legs, std::span<Displacement> moved) = 0;
 };
 
 }  // namespace fluxwalk

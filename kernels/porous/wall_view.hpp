@@ -6,8 +6,8 @@
 // an axis of n voxels there are n + 1 cells, and cell i lies between voxels i - 1 and i, so the
 // first and the last cell reach half a voxel beyond the image.
 //
-// Each cell has one word, with the levels of its four lower corners in 7 bits each. The upper four
-// are in the word of the cell above. The word's top 4 bits are the cell's clearance: how many cells
+// Each cell has one word, with the levels of its four corners at low x in 7 bits each. The other
+// four are in the next word along x. The word's top 4 bits are the cell's clearance: how many cells
 // away the nearest one with a wall is, along the axis on which it is furthest. So a molecule
 // crosses open space in long strides, and needs one load for each.
 
@@ -30,7 +30,7 @@ struct WallLayout {
   static constexpr u32 most_clearance = 15;
 
   /// From a cell's word to the next along each axis. It is 0 along an axis of one voxel, which has
-  /// one cell, and along which nothing changes.
+  /// one cell, and along which nothing changes. Each row along x has one more word than cells.
   std::array<u32, 3> stride;
   std::array<float, 3> voxels;
   std::array<float, 3> voxels_per_length;  ///< 0 along an axis of one voxel
@@ -59,20 +59,22 @@ struct LevelAlongRay {
 struct CellLevel {
   Real constant, x, y, z, xy, xz, yz, xyz;
 
-  FLUXWALK_INLINE static CellLevel between(RealBits lower_word, RealBits upper_word) {
+  /// From the words at the cell's two ends along x.
+  FLUXWALK_INLINE static CellLevel between(RealBits low_word, RealBits high_word) {
+    // A level becomes the last bits of 2^23, which is quicker than a conversion. The 2^23 cancels.
     const auto corner = [](RealBits word, u32 number) FLUXWALK_INLINE_LAMBDA {
-      return from_integer(word >> WallLayout::level_bits * number & 127);
+      return from_bits((word >> WallLayout::level_bits * number & 127) | 0x4b000000);
     };
     const auto bilinear = [&](RealBits word) FLUXWALK_INLINE_LAMBDA {
-      const Real along_x = corner(word, 1) - corner(word, 0);
-      return std::array<Real, 4>{corner(word, 0), along_x, corner(word, 2) - corner(word, 0),
-                                 corner(word, 3) - corner(word, 2) - along_x};
+      const Real along_y = corner(word, 1) - corner(word, 0);
+      return std::array<Real, 4>{corner(word, 0), along_y, corner(word, 2) - corner(word, 0),
+                                 corner(word, 3) - corner(word, 2) - along_y};
     };
-    const std::array<Real, 4> low = bilinear(lower_word);
-    const std::array<Real, 4> high = bilinear(upper_word);
-    constexpr float wall = WallLayout::first_open_level - 0.5F;
-    return {low[0] - wall, low[1],           low[2],           high[0] - low[0],
-            low[3],        high[1] - low[1], high[2] - low[2], high[3] - low[3]};
+    const std::array<Real, 4> low = bilinear(low_word);
+    const std::array<Real, 4> high = bilinear(high_word);
+    const Real level = low[0] - (0x1p23F + WallLayout::first_open_level) + 0.5F;
+    return {level,  high[0] - low[0], low[1], low[2], high[1] - low[1], high[2] - low[2],
+            low[3], high[3] - low[3]};
   }
 
   [[nodiscard]] FLUXWALK_INLINE RealVector gradient(const RealVector& at) const {

@@ -1,5 +1,7 @@
 #include "macro/linear/linear_solver.hpp"
 
+#include <numeric>
+
 #include "macro/linear/chain.hpp"
 
 namespace fluxwalk {
@@ -29,28 +31,31 @@ LinearReport judge(const MoveAlongDirection::Total& sizes, double stretch, const
   return {converged, iterations, error};
 }
 
-/// Each step of conjugate gradients lowers the energy by a known amount, and the error is the sum
-/// of those still to come. They are taken to shrink no faster than the last few did.
+/// Each step of conjugate gradients lowers the energy by a known gain, and the error is the sum of
+/// the gains still to come. It is taken to be as large as the last third of the gains so far, which
+/// bridges the lulls of a slow solve, and no less than if they go on shrinking as they now do.
 class EnergyDescent {
  public:
-  LinearReport judge(double gain, const LinearGoal& goal, u32 iterations) {
+  LinearReport judge(double gain, const LinearGoal& goal) {
     constexpr double slowest_ratio = 0.99;
     // Below this share of the first energy, what is left of it is mostly rounding.
     constexpr double resolved_share = 1e-13;
-    gained_ += gain;
-    std::shift_left(ratios_.begin(), ratios_.end(), 1);
-    ratios_.back() = quotient(gain, std::exchange(last_gain_, gain), gain > 0 ? 1 : 0);
-    const double ratio = std::min(std::ranges::max(ratios_), slowest_ratio);
-    const double error = std::abs(gain) * std::max(1.0, ratio / (1 - ratio));
-    return {
-        error <= std::max(goal.relative * (goal.energy - gained_), resolved_share * goal.energy),
-        iterations, error};
+    gains_.push_back(std::abs(gain));
+    const std::size_t count = gains_.size();
+    double ratio = count < 3 ? slowest_ratio : 0;
+    for (std::size_t i = count - 2; count >= 3 && i < count; ++i)
+      ratio = std::clamp(quotient(gains_[i], gains_[i - 1], 0), ratio, slowest_ratio);
+    const auto sum_of_last = [&](std::size_t steps) {
+      return std::accumulate(gains_.end() - static_cast<std::ptrdiff_t>(steps), gains_.end(), 0.0);
+    };
+    const double error = goal.caution * std::max(sum_of_last(std::max<std::size_t>(1, count / 3)),
+                                                 gains_.back() * ratio / (1 - ratio));
+    const double energy = std::max(goal.energy - sum_of_last(count), resolved_share * goal.energy);
+    return {error <= goal.relative * energy, static_cast<u32>(count), error};
   }
 
  private:
-  double gained_ = 0;
-  double last_gain_ = 0;
-  std::array<double, 2> ratios_{};
+  std::vector<double> gains_;
 };
 
 }  // namespace
@@ -188,8 +193,8 @@ void LinearSolver::conjugate_gradients(Task& task) {
     for (const u32 member : task.open) length[member] = quotient(energy[member], length[member], 1);
     move(task, direction, work, length, residual, !by_energy);
     for (const u32 member : by_energy ? task.open : Members{}) {
-      const LinearReport& report = task.reports[member] = descents[member].judge(
-          length[member] * energy[member], task.goals[member], task.iterations);
+      const LinearReport& report = task.reports[member] =
+          descents[member].judge(length[member] * energy[member], task.goals[member]);
       if (report.converged || !std::isfinite(report.error) ||
           task.iterations >= task.iteration_limit)
         task.open.remove(member);

@@ -23,6 +23,9 @@ struct LinearGoal {
   /// A symmetric solve makes E(x) = E(0) - 2 b x + x A x least. If this E(0) is above 0, the error
   /// is how far E is above its least, in place of all the above, and `relative` is a share of E.
   double energy = 0;
+  /// The steps hardly see an error that the multigrid misses, as it may miss the level of a fast
+  /// island. The energy's error is taken to be this many times what they show.
+  double caution = 1;
 };
 
 /// How a member's solve went.

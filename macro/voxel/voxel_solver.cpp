@@ -38,11 +38,25 @@ VoxelSolver::VoxelSolver(const Executor& executor, const Voxels& voxels,
   matrix_ = {{1, true, links_.rows(), links_.rows(), excess_.rows(), {}}, network_.stencil};
 }
 
-/// The hierarchy is planned without the reservoirs, so that it serves every axis.
-void VoxelSolver::plan(unsigned spanned) {
-  if (std::exchange(network_.spanned, spanned) == spanned) return;
-  executor_.for_each(one_member, voxels_.count(), WriteVoxelLinks{network_, links_[0], excess_[0]});
-  if (LinearSolver::needs_hierarchy(matrix_)) hierarchy_.plan(executor_, matrix_);
+/// The hierarchy follows the strong links. Where those are all alike, one that is planned without
+/// the reservoirs serves every axis. Otherwise it must know them, or it might tie a fast island to
+/// a fast voxel that a reservoir holds.
+void VoxelSolver::pose(u32 axis) {
+  constexpr double most_contrast_for_one_plan = 16;
+  const bool periodic = network_.stencil.periodic[0];
+  // Between reservoirs, a cluster that touches neither would have no level.
+  const unsigned spanned =
+      periodic || connectivity_.census.spans_together(axes_) ? axes_ : 1U << axis;
+  const bool is_new = std::exchange(network_.spanned, spanned) != spanned;
+  const bool is_mild = contrast() <= most_contrast_for_one_plan;
+  const bool needs_hierarchy = LinearSolver::needs_hierarchy(matrix_);
+  if (is_new)
+    executor_.for_each(one_member, voxels_.count(),
+                       WriteVoxelLinks{network_, links_[0], excess_[0]});
+  if (needs_hierarchy && is_mild && is_new) hierarchy_.plan(executor_, matrix_);
+  executor_.for_each(one_member, voxels_.count(),
+                     PoseVoxelProblem{network_, axis, nullptr, excess_[0], residual_[0]});
+  if (needs_hierarchy && !is_mild && (is_new || !periodic)) hierarchy_.plan(executor_, matrix_);
 }
 
 double VoxelSolver::dissipation(u32 a, const double* first, u32 b, const double* second) const {
@@ -56,6 +70,14 @@ double VoxelSolver::per_dissipation(u32 a, u32 b) const {
   return edge[a] / edge[0] * (edge[b] / edge[0]) / static_cast<double>(voxels_.count());
 }
 
+/// Between the strongest link that there may be and the weakest.
+double VoxelSolver::contrast() const {
+  const auto [slowest, fastest] = std::ranges::minmax(voxels_.diffusivity);
+  const auto [weakest, strongest] =
+      std::ranges::minmax(std::span(network_.link_weights).first(voxels_.dimensions()));
+  return fastest / slowest * strongest / weakest;
+}
+
 Estimate VoxelSolver::solve(u32 axis, double tolerance) {
   // A solve follows the dissipation by subtraction. Where it falls by many powers of ten, as across
   // a very slow layer, the digits run out, and the solve begins again from what it has found.
@@ -63,10 +85,7 @@ Estimate VoxelSolver::solve(u32 axis, double tolerance) {
   // The sum itself is good to about this share.
   constexpr double rounding = 1e-14;
   expect((axes_ >> axis & 1) != 0, "the axis was announced, and percolates");
-  // Between reservoirs, a cluster that touches neither would have no level.
-  const bool shares_clusters =
-      network_.stencil.periodic[0] || connectivity_.census.spans_together(axes_);
-  plan(shares_clusters ? axes_ : 1U << axis);
+  pose(axis);
   last_axis_ = axis;
   RowArray& deviation = deviations_[place_of(axis)];
   deviation.resize(executor_, 1, voxels_.count());
@@ -74,13 +93,15 @@ Estimate VoxelSolver::solve(u32 axis, double tolerance) {
   Estimate sum{dissipation(axis, nullptr, axis, nullptr), 0, false};
   for (int beginning = 0; beginning < most_beginnings && !sum.converged; ++beginning) {
     const bool is_first = beginning == 0;
-    executor_.for_each(one_member, voxels_.count(),
-                       PoseVoxelProblem{network_, axis, is_first ? nullptr : deviation[0],
-                                        excess_[0], residual_[0]});
-    if (!is_first) correction_.resize(executor_, 1, voxels_.count());
+    if (!is_first) {
+      executor_.for_each(one_member, voxels_.count(),
+                         PoseVoxelProblem{network_, axis, deviation[0], excess_[0], residual_[0]});
+      correction_.resize(executor_, 1, voxels_.count());
+    }
     ByMember<LinearGoal> goals;
     goals[0].relative = tolerance;
     goals[0].energy = sum.value;
+    goals[0].caution = std::sqrt(contrast());
     const LinearReport report =
         solver_.solve(matrix_, one_member, residual_.rows(),
                       (is_first ? deviation : correction_).rows(), goals)[0];

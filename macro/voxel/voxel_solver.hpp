@@ -31,7 +31,9 @@ class VoxelSolver {
   [[nodiscard]] u32 iterations() const { return iterations_; }
 
  private:
-  void plan(unsigned spanned);
+  /// Makes the matrix, its hierarchy and the right side, for a deviation of 0.
+  void pose(u32 axis);
+  [[nodiscard]] double contrast() const;
   [[nodiscard]] double dissipation(u32 a, const double* first, u32 b, const double* second) const;
   /// The relative diffusivity over that sum.
   [[nodiscard]] double per_dissipation(u32 a, u32 b) const;

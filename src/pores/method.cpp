@@ -32,14 +32,13 @@ class LayerReader {
 
   [[nodiscard]] const LayerMeans& means() const { return means_; }
 
-  [[nodiscard]] FlowByLayer read(LayerValues values, double resolution,
+  [[nodiscard]] FlowByLayer read(LayerValues values, double tolerance,
                                  double whole_diffusivity) const {
     // Dead ends can make a layer's mean concentration fall more slowly than in open fluid. A fall
     // ten times slower than in the fastest phase is taken for noise.
     const double least_density = 0.1 * whole_diffusivity / std::ranges::max(voxels_.diffusivity);
-    DepthShares shares = is_across_
-                             ? shares_of_resistance(values, means_, resolution, least_density)
-                             : shares_of_conductance(values, resolution);
+    DepthShares shares = is_across_ ? shares_of_resistance(values, means_, tolerance, least_density)
+                                    : shares_of_conductance(values, tolerance);
     return {std::move(values), std::move(shares)};
   }
 
@@ -50,9 +49,6 @@ class LayerReader {
 };
 
 SteadyAnswer count_transmissions(Engine& engine, PoreImage& image, const SteadyQuestion& question) {
-  // The noise of a piece of the profile is then about six times the tolerance, at the default one.
-  constexpr double resolution_in_tolerances = 6;
-  constexpr double coarsest_resolution = 0.125;
   const Sampling& sampling = question.sampling;
   std::vector<ImageAxis> image_axes;
   for (const std::size_t axis : question.axes) image_axes.push_back({image.space(), axis});
@@ -68,10 +64,8 @@ SteadyAnswer count_transmissions(Engine& engine, PoreImage& image, const SteadyQ
                                               *layer_axis, reader.means());
     engine.count_unconverged(walked.converged ? 0 : 1);
     answer.tensor[axis][axis].converged &= walked.converged;
-    answer.layers[axis] =
-        reader.read(std::move(walked.values),
-                    std::min(resolution_in_tolerances * sampling.tolerance, coarsest_resolution),
-                    std::max(estimates[i].value, estimates[i].error));
+    answer.layers[axis] = reader.read(std::move(walked.values), sampling.tolerance,
+                                      std::max(estimates[i].value, estimates[i].error));
   }
   return answer;
 }

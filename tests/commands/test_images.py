@@ -110,7 +110,8 @@ FAULTS = [
 
 
 def measure(fw, *options):
-    return fw.json("tortuosity", "image", "--phase", 1, "--tolerance", 0.1, *options)["results"]
+    rows = fw.json("tortuosity", "image", "--phase", 1, "--tolerance", 0.1, *options)["results"]
+    return [{**row, "crop": None} for row in rows]
 
 
 @pytest.mark.parametrize("name", FORMATS)

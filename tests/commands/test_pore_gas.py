@@ -49,8 +49,8 @@ def test_overlapping_spheres(fw, path):
 @pytest.mark.unsanitized
 def test_knudsen_flow_in_a_tube(fw):
     # D = speed * diameter / 3 along the tube, and the mean chord is the diameter.
-    pores = tube(20, 8, diagonal=False)[..., :1]
-    diameter = 2 * np.sqrt(pores.sum() / np.pi)
+    pores = tube(20, 8, diagonal=False)[..., :2]
+    diameter = 2 * np.sqrt(pores[..., 0].sum() / np.pi)
     x, y, _ = fly(fw, pores, "inf", "--voxel", 3, "--tolerance", 0.02)
     assert_agrees(x, "diffusivity_over_speed", pores.mean() * diameter, 0.021, bias=0.02)
     assert_agrees(x, "mean_chord", 3 * diameter, bias=0.01)

@@ -9,7 +9,6 @@ from pore_answers import Network, graded_pores, layer_means, save
 from program import assert_conserved, assert_same, load, sets, wait_until
 from pytest import approx
 from scipy import sparse
-from scipy.sparse.linalg import expm_multiply
 
 MEMBRANE = """\
 [grid]
@@ -87,7 +86,7 @@ def test_a_graded_region_lies_across_its_own_cells(fw, method):
     before = (resistances.cumsum() - resistances / 2) / resistances.sum()
     assert result["concentration"][-1] == approx(1 - before, abs=0.015)
     assert result["porosity"] == approx(np.repeat([1, 0.4], [22, 10]))
-    split = sets("region.0.where=abs(x - 0.5) > 0.2")
+    split = sets(phases, "region.0.where=abs(x - 0.5) > 0.2")
     assert "separate stretches" in fw("check", "case.toml", *split, status=2).stderr
 
 
@@ -110,28 +109,28 @@ def uptake_on_voxels(diffusivity, porosity, times):
     inlet, _, spans = network.reservoirs(0)
     volume = porosity.ravel()[spans]
     matrix = (network.laplacian + sparse.diags_array(inlet)).tocsr()[spans][:, spans]
-    rates = -sparse.diags_array(1 / volume) @ matrix
-    missing = expm_multiply(rates, np.ones(volume.size), times[0], times[-1], len(times))
-    return (1 - missing) @ volume / spans.size
+    root = np.sqrt(volume)
+    rates, modes = np.linalg.eigh(matrix.toarray() / root / root[:, None])
+    return -np.expm1(-np.outer(times, rates)) @ (root @ modes) ** 2 / spans.size
 
 
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("graded", [False, True])
 def test_a_transient_with_a_porous_binder(fw, method, graded):
-    binder = np.linspace(0.05, 0.8, 48) if graded else 0.4
     random = np.random.default_rng(2)
-    labels = (random.random((10, 10, 48)) < 0.8) * (1 + (random.random((10, 10, 48)) < binder))
+    shape = (5, 5, 64) if graded else (4, 4, 4)
+    binder = random.random(shape) < (np.linspace(0.05, 0.8, 64) if graded else 0.4)
+    labels = np.tile((random.random(shape) < 0.85) * (1 + binder), 1 if graded else 24)
     save(labels.astype("u1"))
     phases = "walkers.phases={1=1, 2={diffusivity=0.1, porosity=0.3}}"
-    settings = ("time={end=1.0, frames=5}", "boundary={x_min={value=1}}", "grid.cells=48", phases)
+    settings = ("time={end=1.0, frames=5}", "boundary={x_min={value=1}}", "grid.cells=64", phases)
     settings += (f"walkers.graded={str(graded).lower()}", f"walkers.method={method}")
     result = fw.run(fw.case(MEMBRANE), *settings)
     truth = uptake_on_voxels(
         np.array([0, 1, 0.1])[labels], np.array([0, 1, 0.3])[labels], result["time"]
     )
-    # A uniform material leaves out how one small image differs from depth to depth.
-    assert result["amount"][1:] == approx(truth[1:], rel=0.015 if graded else 0.03)
+    assert result["amount"][1:] == approx(truth[1:], rel=0.015)
     assert_conserved(result)
 
 

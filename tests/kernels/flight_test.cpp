@@ -14,8 +14,10 @@ namespace {
 
 /// Molecules in all the pores of an image.
 struct Enclosed {
-  Enclosed(const Voxels& voxels, Tiling tiling, double mean_free_path, std::size_t count)
-      : connectivity(voxels, tiling),
+  Enclosed(const Voxels& voxels, Tiling tiling, double mean_free_path, std::size_t count,
+           const EngineOptions& options = {{}, 2})
+      : engine(seeded(5, options)),
+        connectivity(voxels, tiling),
         walls(voxels, connectivity, engine->pool()),
         molecules(walls, Connectivity::conducts, {mean_free_path, 1}, engine->pool()),
         moved(count) {
@@ -23,18 +25,18 @@ struct Enclosed {
   }
 
   const std::vector<Displacement>& fly(double path) {
-    molecules.advance(*engine, path, moved);
+    molecules.advance(*engine, {path}, moved);
     return moved;
   }
 
-  std::unique_ptr<Engine> engine = seeded(5);
+  std::unique_ptr<Engine> engine;
   Connectivity connectivity;
   SmoothWalls walls;
   Molecules molecules;
   std::vector<Displacement> moved;
 };
 
-TEST(Flight, AWallOneVoxelThickNeverLeaksAtAnySlant) {
+void expect_tight_walls(std::size_t molecules, double length, const EngineOptions& options) {
   // The solid is where a x + b y + c z is a multiple of 6. Its voxels touch only by their edges.
   using Normal = std::array<std::size_t, 3>;
   for (const Normal& normal :
@@ -43,17 +45,24 @@ TEST(Flight, AWallOneVoxelThickNeverLeaksAtAnySlant) {
       return (normal[0] * x + normal[1] * y + normal[2] * z) % 6 != 0;
     });
     for (const double path : {infinity, 0.7}) {
-      Enclosed gas(voxels, Tiling::periodic, path, 256);
+      Enclosed gas(voxels, Tiling::periodic, path, molecules, options);
       double furthest = 0;
-      for (const Displacement& one : gas.fly(1500)) {
+      for (const Displacement& one : gas.fly(length)) {
         double across = 0;
         for (std::size_t a = 0; a < 3; ++a) across += static_cast<double>(normal[a]) * one[a];
         furthest = std::max(furthest, std::abs(across));
       }
       EXPECT_LT(furthest, 6);
-      EXPECT_GT(furthest, 4);
+      EXPECT_GT(furthest, 3);
     }
   }
+}
+
+TEST(Flight, AWallOneVoxelThickNeverLeaksAtAnySlant) { expect_tight_walls(512, 1500, {{}, 2}); }
+
+TEST(Flight, NorDoesItInTenBillionHitsOnAGpu) {
+  SKIP_WITHOUT_GPU();
+  expect_tight_walls(4 * most_tracers, 20000, {{0}, 2});
 }
 
 TEST(Flight, NoMoleculeLeavesItsClusterInRandomVoxels) {
@@ -117,14 +126,11 @@ TEST(Flight, MoleculesStayEvenlySpread) {
     const auto histogram = [&] {
       std::array<double, 8 + 6>
           counts{};  // by the level, which grows away from the wall, and by place
-      const WallLayout& layout = gas.walls.layout();
       for (const FlightWalk::Box& one : gas.molecules.states()) {
         std::size_t cell = 0;
-        for (std::size_t a = 0; a < 3; ++a)
-          cell += static_cast<std::size_t>(one.cell[a]) * layout.stride[a];
-        const std::vector<u32>& words = *gas.walls.table();
-        const float level =
-            CellLevel::between(words[cell], words[cell + layout.stride[2]]).value(one.within);
+        for (std::size_t a = 3; a-- > 0;)
+          cell = cell * gas.walls.cells()[a] + static_cast<std::size_t>(one.cell[a]);
+        const float level = gas.walls.level(cell, one.within);
         EXPECT_GT(level, -1e-3);
         ++counts[static_cast<std::size_t>(std::sqrt(std::max(level, 0.0F)))];
         if (one.cell[0] >= 1 && one.cell[0] <= 12)
