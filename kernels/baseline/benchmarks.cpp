@@ -68,7 +68,7 @@ Benchmark benchmark_flight(Engine& engine, double seconds, const Voxels& image, 
   const SmoothWalls walls(image, connectivity, engine.pool());
   Molecules molecules(walls, all_axes, {infinity, mean_chord}, engine.pool());
   const double rate =
-      counted_rate(engine, seconds, engine.on_gpu() ? 1e5 : 200, [&](double walkers) {
+      counted_rate(engine, seconds, engine.on_gpu() ? 1e6 : 200, [&](double walkers) {
         (void)measure_long_time_tensor(engine, {.tolerance = 1 / std::sqrt(walkers)}, molecules,
                                        all_axes);
       });

@@ -1,5 +1,4 @@
 #include "kernels/porous/long_time.hpp"
-#include <cstdio>  // DBG
 
 #include "kernels/porous/moments.hpp"
 
@@ -178,16 +177,6 @@ class LongTimeEstimator {
                         {before / all, (before + static_cast<double>(count)) / all}},
                        legs_);
       add_walks(count);
-      if (getenv("DBG")) {
-        fprintf(stderr, "leg %g n %g growth %.2f:", latest_.leg_time(), latest_.walkers(),
-                growth_to_spread());
-        for (u32 a : axes_)
-          fprintf(stderr, "  s %.4g +- %.2f%% b %.2f%% (%.2f)", latest_.slope(a).mean(),
-                  100 * latest_.slope(a).error() / latest_.slope(a).mean(),
-                  100 * latest_.bias(a, a) / latest_.slope(a).mean(),
-                  100 * latest_.bias_noise(a) / latest_.slope(a).mean());
-        fprintf(stderr, "\n");
-      }  // DBG
     }
   }
 
@@ -295,6 +284,13 @@ PorousEstimate scaled(PorousEstimate estimate, double factor) {
   estimate.error *= std::abs(factor);
   for (double& replica : estimate.replicas) replica *= factor;
   return estimate;
+}
+
+Tensor scaled(Tensor tensor, double factor) {
+  for (auto& row : tensor) {
+    for (PorousEstimate& term : row) term = scaled(term, factor);
+  }
+  return tensor;
 }
 
 PorousEstimate with_shared_error(PorousEstimate estimate, double error) {

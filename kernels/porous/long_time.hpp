@@ -25,6 +25,7 @@ using Tensor = std::array<std::array<PorousEstimate, 3>, 3>;
 
 /// Multiplies the value, the error and the replicas.
 PorousEstimate scaled(PorousEstimate estimate, double factor);
+Tensor scaled(Tensor tensor, double factor);
 
 /// Adds an error that all the replicas share. A run takes its errors from their spread, so they are
 /// moved apart until they show it.

@@ -17,7 +17,7 @@ class Molecules : public Tracers {
     bool stops_at_wall = false;
   };
 
-  /// They start in the cells that have any of these `marks`. The walls must outlive them.
+  /// They start in the pores that have any of these `marks`. The walls must outlive them.
   Molecules(const SmoothWalls& walls, unsigned marks, const Flight& flight, ThreadPool& pool);
 
   /// For the walks that follow.

@@ -28,7 +28,9 @@ class GasInClusters {
         chord_(chords.mean.value),
         is_endless_((chords.endless_axes & spanned) != 0) {}
 
-  Tensor measure(const Sampling& sampling, double path) {
+  Tensor measure(const Sampling& sampling, double path, bool has_walls) {
+    // Without a wall, all paths give the same picture at different scales.
+    if (!has_walls) return scaled(fly(sampling, 1), path);
     for (double flown = shortest_flown_share * chord_; chord_ < infinity && path < flown / 2;
          flown /= 2) {
       if (const std::optional<Tensor> tensor = extrapolate(sampling, path, flown)) return *tensor;
@@ -128,7 +130,8 @@ GasTransport measure_gas_transport(Engine& engine, const Sampling& sampling, con
   Tensor& tensor = transport.diffusivity_over_speed;
   tensor = measure_by_clusters(census, axes & ~endless, sampling.replicas, [&](unsigned spanned) {
     const Estimate porosity = walls.porosity(spanned, sampling.tolerance, engine.pool());
-    Tensor own = GasInClusters(engine, walls, spanned, chords).measure(sampling, path);
+    Tensor own = GasInClusters(engine, walls, spanned, chords)
+                     .measure(sampling, path, census.porosity() < 1);
     for (auto& row : own) {
       for (PorousEstimate& term : row)
         term = scaled(with_shared_error(term, term.value * porosity.error / porosity.value),

@@ -1,7 +1,6 @@
 #include "kernels/porous/smooth_walls.hpp"
 
 #include "base/machine.hpp"
-#include "kernels/porous/wall_levels.hpp"
 
 namespace fluxwalk {
 namespace {
@@ -67,9 +66,11 @@ unsigned halvings(const TiledAxis& axis, std::size_t cell) {
 }  // namespace
 
 SmoothWalls::SmoothWalls(const Voxels& voxels, const Connectivity& connectivity, ThreadPool& pool)
-    : image_length_(voxels.lengths()), voxel_count_(static_cast<double>(voxels.count())) {
+    : connectivity_(connectivity),
+      image_length_(voxels.lengths()),
+      voxel_count_(static_cast<double>(voxels.count())) {
   expect(voxels.has_one_phase(), "molecules fly in one open phase");
-  TiledAxes axes{};
+  TiledAxes& axes = axes_;
   // A stride must not go further than the image is long, since it is folded back only once.
   i64 most_clearance = WallLayout::most_clearance;
   std::size_t word_count = 1;
@@ -103,12 +104,18 @@ SmoothWalls::SmoothWalls(const Voxels& voxels, const Connectivity& connectivity,
       for_each_cell(axes[0], [&](std::size_t x, std::size_t low, std::size_t high) {
         unsigned some = 0;
         unsigned all = Connectivity::conducts;
+        unsigned some_lack = 0;
         for (const std::size_t row : rows) {
-          some |= connectivity.marks[row + low] | connectivity.marks[row + high];
-          all &= connectivity.marks[row + low] & connectivity.marks[row + high];
+          for (const unsigned own :
+               {connectivity.marks[row + low], connectivity.marks[row + high]}) {
+            some |= own;
+            all &= own;
+            some_lack |= own != 0 ? ~own & all_axes : 0;
+          }
         }
         marks_[first + x] =
-            static_cast<u8>(some | (halved_across + halvings(axes[0], x)) << halvings_shift);
+            static_cast<u8>(some | ((some & some_lack) != 0 ? has_unlike_pores : 0) |
+                            (halved_across + halvings(axes[0], x)) << halvings_shift);
         clearance[first + x] = static_cast<u8>(all != 0 ? most_clearance : 0);
       });
     }
@@ -143,6 +150,26 @@ float SmoothWalls::level(std::size_t cell, const std::array<float, 3>& within) c
   return CellLevel::between(word[0], word[1]).value(within);
 }
 
+bool SmoothWalls::is_in_pore(std::size_t cell, const std::array<float, 3>& within,
+                             unsigned marks) const {
+  if (level(cell, within) <= 0) return false;
+  unsigned found = marks_[cell];
+  if ((found & has_unlike_pores) == 0) return (found & marks) != 0;
+  const std::array<std::size_t, 4> rows =
+      corner_rows(axes_, cell / cells_[0] % cells_[1], cell / cells_[0] / cells_[1]);
+  float nearest = 4;  // squared, and beyond any corner
+  for (std::size_t corner = 0; corner < 8; ++corner) {
+    const unsigned own =
+        connectivity_.marks[rows[corner / 2] + axes_[0].corner(cell % cells_[0], corner % 2)];
+    RealVector offset = within;
+    for (std::size_t a = 0; a < 3; ++a) offset[a] -= static_cast<float>(corner >> a & 1);
+    if (own == 0 || dot(offset, offset) >= nearest) continue;
+    nearest = dot(offset, offset);
+    found = own;
+  }
+  return (found & marks) != 0;
+}
+
 Estimate SmoothWalls::porosity(unsigned marks, double tolerance, ThreadPool& pool) const {
   // The cells with a wall are sampled at successive points of an evenly spread sequence, whose
   // steps are the reciprocal powers of the root of x^4 = x + 1. Its error is below that of random
@@ -172,7 +199,7 @@ Estimate SmoothWalls::porosity(unsigned marks, double tolerance, ThreadPool& poo
         const auto along = [&](std::size_t a) {
           return static_cast<float>(number * steps[a]) * 0x1p-32F;
         };
-        volume += level(cell, {along(0), along(1), along(2)}) > 0 ? each : 0;
+        volume += is_in_pore(cell, {along(0), along(1), along(2)}, marks) ? each : 0;
       }
       variance += share * each / 4;
     }

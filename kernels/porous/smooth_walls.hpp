@@ -11,7 +11,7 @@
 //   exactly where the voxels are, and a wall one voxel thick is tight at any slant.
 
 #include "kernels/engine/engine.hpp"
-#include "kernels/porous/connectivity.hpp"
+#include "kernels/porous/wall_levels.hpp"
 #include "kernels/porous/wall_view.hpp"
 #include "kernels/sampling.hpp"
 
@@ -19,7 +19,7 @@ namespace fluxwalk {
 
 class SmoothWalls {
  public:
-  /// Throws an `InputError` if the image is too large.
+  /// Throws an `InputError` if the image is too large. The connectivity must outlive the walls.
   SmoothWalls(const Voxels& voxels, const Connectivity& connectivity, ThreadPool& pool);
 
   [[nodiscard]] const WallLayout& layout() const { return layout_; }
@@ -42,11 +42,18 @@ class SmoothWalls {
   /// It is above 0 in the pores.
   [[nodiscard]] float level(std::size_t cell, const std::array<float, 3>& within) const;
 
-  /// The open volume of the cells with these marks, over the image's volume. Its error is
+  /// Whether the point is in a pore with any of these marks. Where two pores share a cell, it is in
+  /// that of the nearest open corner.
+  [[nodiscard]] bool is_in_pore(std::size_t cell, const std::array<float, 3>& within,
+                                unsigned marks) const;
+
+  /// The volume of the pores with these marks, over the image's volume. Its error is
   /// about a tenth of the tolerance, or less.
   [[nodiscard]] Estimate porosity(unsigned marks, double tolerance, ThreadPool& pool) const;
 
  private:
+  static constexpr unsigned has_unlike_pores =
+      32;  ///< the mark of a cell whose open corners differ
   static constexpr unsigned halvings_shift = 6;
   static constexpr std::array<double, 4> halved{1, 0.5, 0.25, 0.125};
 
@@ -54,6 +61,8 @@ class SmoothWalls {
     return &(*table_)[cell + cell / cells_[0]];
   }
 
+  const Connectivity& connectivity_;
+  TiledAxes axes_{};
   WallLayout layout_{};
   Shape cells_{};
   std::array<double, 3> image_length_;

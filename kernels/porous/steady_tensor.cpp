@@ -30,12 +30,8 @@ Tensor measure_hopping_tensor(Engine& engine, const Sampling& sampling, const Vo
   return measure_by_clusters(connectivity.census, axes, sampling.replicas, [&](unsigned spanned) {
     HoppingTracers tracers(voxels, connectivity, spanned, HopRates::for_steady_state(voxels),
                            engine);
-    Tensor tensor = measure_long_time_tensor(engine, sampling, tracers, spanned);
-    for (auto& row : tensor) {
-      for (PorousEstimate& term : row)
-        term = scaled(term, tracers.mean_storage() * tracers.attempt_rate());
-    }
-    return tensor;
+    return scaled(measure_long_time_tensor(engine, sampling, tracers, spanned),
+                  tracers.mean_storage() * tracers.attempt_rate());
   });
 }
 

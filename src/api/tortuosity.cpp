@@ -176,8 +176,8 @@ class ImageJob {
         question.sampling.replicas = replicas_of_a_profile;
       }
       question.take_field = request_.take_field;
-      if (const auto advice = advise_grid(engine, part.image, request_.method, question,
-                                          observer.argument("method") + " grid"))
+      if (const auto advice = advise_on_cost(engine, part.image, request_.method, question,
+                                             observer.argument("method") + " grid"))
         observer.note(name_ + ": " + *advice);
     }
     const SteadyAnswer answer = measure_steady(engine, part.image, request_.method, question);

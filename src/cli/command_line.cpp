@@ -241,7 +241,11 @@ class CommandLine {
         ->check(between(1, 65536));
     pack->add_option("--radius", arguments_.radius, "Of the spheres, in voxels (default: 6)")
         ->check(between(1, 1000));
-    pack->add_option("--porosity", arguments_.porosity, "To aim for (default: 0.45)")
+    pack->add_option("--porosity", arguments_.porosity,
+                     "To aim for, or FIRST,LAST along x (default: 0.45)")
+        ->delimiter(',')
+        ->expected(1, 2)
+        ->allow_extra_args(false)
         ->check(between(0.01, 1));
     pack->add_option("--seed", arguments_.seed, "Of the spheres' places (default: 1)")
         ->check(between(0, 0x1p63));

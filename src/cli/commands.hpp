@@ -45,7 +45,7 @@ struct Arguments {
 
   std::vector<std::size_t> shape{64, 64, 64};
   double radius = 6;
-  double porosity = 0.45;
+  std::vector<double> porosity{0.45};  ///< or at the two ends along x
   std::uint64_t seed = 1;
 
   /// Of `axes`, with 0 for x.

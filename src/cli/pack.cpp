@@ -45,7 +45,8 @@ int pack_command(const Arguments& arguments, Context& /*context*/) {
                     arguments.shape.size() > 2 ? arguments.shape[2] : 1};
   require_memory(2 * static_cast<double>(shape[0] * shape[1]) * static_cast<double>(shape[2]),
                  "this image", "lower --shape");
-  const Voxels voxels = sphere_pack(shape, arguments.radius, arguments.porosity, arguments.seed);
+  const Voxels voxels = graded_sphere_pack(shape, arguments.radius, arguments.porosity.front(),
+                                           arguments.porosity.back(), arguments.seed);
   replace_file(output, [&](const std::filesystem::path& partial) { write_tiff(partial, voxels); });
   const auto pores = static_cast<double>(std::count(voxels.phase.begin(), voxels.phase.end(), 1));
   std::cout << fmt::format("{}: {} voxels; label 0, the pores, takes {:.2f}%\n", arguments.output,

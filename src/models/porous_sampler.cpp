@@ -18,10 +18,9 @@ Measurement measurement_of(const PorousEstimate& estimate) {
   return measured;
 }
 
-void note_a_quicker_method(Engine& engine, const PorousMedium& medium,
-                           const SteadyQuestion& question) {
+void note_cost(Engine& engine, const PorousMedium& medium, const SteadyQuestion& question) {
   if (const auto advice =
-          advise_grid(engine, *medium.image, medium.method, question, "method = \"grid\""))
+          advise_on_cost(engine, *medium.image, medium.method, question, "method = \"grid\""))
     engine.listener.note(fmt::format("{}: {}", medium.key, *advice));
 }
 
@@ -35,7 +34,7 @@ class TransmissionBoxes : public Sampler {
                                    std::span<const BoxState> states) override {
     if (!std::exchange(has_advised_, true) && !states.empty()) {
       const PorousMedium& medium = *media_[states[0].variant];
-      note_a_quicker_method(engine, medium, {{medium.axes[states[0].axis]}, sampling});
+      note_cost(engine, medium, {{medium.axes[states[0].axis]}, sampling});
     }
     std::vector<u32> wanted;
     for (const BoxState& state : states) wanted.push_back(first_axis_[state.variant] + state.axis);
@@ -76,7 +75,7 @@ class WholeImageBox : public Sampler {
       if (std::ranges::count(question.axes, axis) == 0) question.axes.push_back(axis);
       if (medium_.is_graded && medium_.is_on_grid) question.layer_axes[axis] = medium_.axes[0];
     }
-    note_a_quicker_method(engine, medium_, question);
+    note_cost(engine, medium_, question);
     answer_ = measure_steady(engine, *medium_.image, medium_.method, question);
     replicas_ = sampling.replicas;
     for (const std::string& caveat : answer_.caveats)

@@ -10,6 +10,24 @@
 #include "macro/voxel/voxel_solver.hpp"
 
 namespace fluxwalk {
+namespace {
+
+std::optional<std::string> foretell_long_flights(Engine& engine, PoreImage& image,
+                                                 const PoreMethod& method,
+                                                 const SteadyQuestion& question) {
+  constexpr double flights_per_second_of_core = 2e7;
+  constexpr double long_wait = 30;  // seconds
+  if (engine.on_gpu()) return std::nullopt;
+  const double seconds = expected_pore_steps(image, method, question) /
+                         (flights_per_second_of_core * static_cast<double>(engine.pool().size()));
+  if (seconds < long_wait) return std::nullopt;
+  return fmt::format(
+      "the molecules will take at least {} on this CPU; a GPU, a crop or a looser tolerance is "
+      "quicker",
+      format_duration(seconds));
+}
+
+}  // namespace
 
 double expected_pore_steps(PoreImage& image, const PoreMethod& method,
                            const SteadyQuestion& question) {
@@ -38,8 +56,9 @@ bool solves_on_gpu(const Engine& engine, const Voxels& voxels, Tiling tiling) {
              usable_share * static_cast<double>(engine.devices()[0]->free_bytes());
 }
 
-std::optional<std::string> advise_grid(Engine& engine, PoreImage& image, const PoreMethod& method,
-                                       const SteadyQuestion& question, const std::string& how) {
+std::optional<std::string> advise_on_cost(Engine& engine, PoreImage& image,
+                                          const PoreMethod& method, const SteadyQuestion& question,
+                                          const std::string& how) {
   // Round figures for a recent core and a large GPU. Only their ratios decide.
   constexpr double steps_per_second_of_core = 3e8;
   constexpr double steps_per_second_of_gpu = 3e11;
@@ -50,7 +69,8 @@ std::optional<std::string> advise_grid(Engine& engine, PoreImage& image, const P
   constexpr double least_wait = 1;  // seconds
   const Voxels& voxels = image.voxels();
   const auto count = static_cast<double>(voxels.count());
-  if (method.on_grid || method.mean_free_path || count > most_cells) return std::nullopt;
+  if (method.mean_free_path) return foretell_long_flights(engine, image, method, question);
+  if (method.on_grid || count > most_cells) return std::nullopt;
   const auto threads = static_cast<double>(engine.pool().size());
   const double walking =
       expected_pore_steps(image, method, question) *

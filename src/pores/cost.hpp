@@ -12,9 +12,10 @@ double expected_pore_steps(PoreImage& image, const PoreMethod& method,
 /// Whether the grid method is worth a GPU, and fits into it. The numbers are the same either way.
 bool solves_on_gpu(const Engine& engine, const Voxels& voxels, Tiling tiling);
 
-/// A note if the grid method would give hopping walkers' answer much sooner, and else nothing.
-/// `how` says how the user asks for it.
-std::optional<std::string> advise_grid(Engine& engine, PoreImage& image, const PoreMethod& method,
-                                       const SteadyQuestion& question, const std::string& how);
+/// A note if the grid method would give hopping walkers' answer much sooner, or if molecules will
+/// take long. `how` says how the user asks for the grid.
+std::optional<std::string> advise_on_cost(Engine& engine, PoreImage& image,
+                                          const PoreMethod& method, const SteadyQuestion& question,
+                                          const std::string& how);
 
 }  // namespace fluxwalk

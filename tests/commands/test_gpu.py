@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
+from pore_answers import graded_pores, save
 from program import BENCH, EXAMPLES, SLAB, STEADY, assert_same, load, sets
 from test_resume import CASES, interrupt
 from test_species import BASE
@@ -203,3 +205,28 @@ def test_the_flux_of_a_crystal(fw, name):
     assert all(row["converged"] for row in on_cpu)
     for devices in ("0", "0,0,0"):
         assert fw.json(*words, "--devices", devices)["results"] == on_cpu
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--phase 1 2 --mean-free-path inf",
+        "--phase 1 2 --mean-free-path 1.5 --periodic --voxel 1,2,1 --tolerance 0.1",
+        "--phase 1 2=0.1:0.5 --periodic",
+        "--phase 1 2=0.1:0.5 --times 0.01,3,500",
+        "--grey 0:2 --profile profile.csv --blocks 2 --tolerance 0.1",
+        "--phase 1 2=1e-4 --method grid --profile profile.csv",
+        "--phase 1 2 --method grid --periodic",
+    ],
+)
+def test_every_way_to_measure_an_image(fw, options):
+    labels = np.random.default_rng(1).integers(1, 3, (32, 34, 36), "u1")
+    words = ["tortuosity", save(graded_pores(labels.shape, 0.9, 0.6) * labels), *options.split()]
+    words += [] if "tolerance" in options else ["--tolerance", 0.04]
+
+    def measure(*backend):
+        rows = fw.json(*words, *backend)["results"]
+        return rows, "profile" in options and Path("profile.csv").read_text()
+
+    on_cpu = measure()
+    assert measure("--devices", "0") == measure("--devices", "0,0,0") == on_cpu

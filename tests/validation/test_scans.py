@@ -59,3 +59,15 @@ def test_more_than_four_billion_voxels(fw):
     per_voxel = 1024 * resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (page.size * pages)
     print(f"tortuosity {x['tortuosity_factor']:.4f}; {per_voxel:.2f} bytes a voxel on the host")
     assert per_voxel < 3
+
+
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: f"{row['image']} {row['phases']}")
+def test_reference_on_the_grid(fw, images, row):
+    options = ("--phase", *row["phases"].split(), "--method", "grid", "--backend", "auto")
+    for measured in fw.json("tortuosity", images / row["image"], *options)["results"]:
+        excess = measured["relative_diffusivity"] - float(
+            row[f"relative_diffusivity_{measured['axis']}"]
+        )
+        # The table has six decimals.
+        assert -6e-7 < excess < measured["relative_diffusivity_error"] + 6e-7
+        assert measured["relative_diffusivity_error"] <= 1e-4 * measured["relative_diffusivity"]
