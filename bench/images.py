@@ -24,6 +24,7 @@ import tifffile
 from numpy.typing import NDArray
 from scipy import ndimage, sparse
 from scipy.sparse.linalg import cg
+
 from timing import Program
 
 Pores = NDArray[np.bool_]

@@ -16,6 +16,7 @@ class FirstFlights {
 
   [[nodiscard]] double far() const { return far_; }
   [[nodiscard]] double median_length() const { return median_length_; }
+  [[nodiscard]] double tail() const { return tail_; }
 
   void fly(Engine& engine, Molecules& molecules, std::size_t batch) {
     std::vector<Displacement> moved(batch);
@@ -31,8 +32,14 @@ class FirstFlights {
         further_flights_[axis] += length > 0.99 * further * far_ ? 1 : 0;
       }
     }
-    std::ranges::nth_element(lengths, lengths.begin() + std::ssize(lengths) / 2);
-    median_length_ = lengths[batch / 2];
+    const auto length_exceeded_by = [&](std::size_t count) {
+      std::ranges::nth_element(lengths, lengths.end() - static_cast<std::ptrdiff_t>(count));
+      return lengths[batch - count];
+    };
+    constexpr std::size_t in_the_tail = 16;
+    median_length_ = length_exceeded_by(batch / 2);
+    const double long_flight = length_exceeded_by(in_the_tail);
+    tail_ = long_flight * long_flight * in_the_tail / static_cast<double>(batch);
     flights_ += static_cast<double>(batch);
   }
 
@@ -64,6 +71,7 @@ class FirstFlights {
   double far_;
   double flights_ = 0;
   double median_length_ = 0;
+  double tail_ = 0;
   std::array<double, 3> far_flights_{};
   std::array<double, 3> further_flights_{};
 };
@@ -99,16 +107,17 @@ Chords measure_chords(Engine& engine, const Sampling& sampling, const SmoothWall
   FirstFlights flights(walls.image_length());
   Molecules molecules(walls, Connectivity::conducts, {infinity, flights.far(), true},
                       engine.pool());
-  // Molecules that meet one another sooner never make such flights.
-  const bool far_flights_matter = mean_free_path > flights.far() / 4;
   constexpr std::size_t flights_for_a_median = 1024;
   constexpr std::size_t flights_for_a_tail = 65536;
-  do {
-    flights.fly(engine, molecules, far_flights_matter ? flights_for_a_tail : flights_for_a_median);
-  } while (far_flights_matter && flights.is_undecided());
+  flights.fly(engine, molecules, flights_for_a_median);
+  // Molecules that meet one another sooner never make the longer flights.
+  if (mean_free_path > flights.median_length()) flights.fly(engine, molecules, flights_for_a_tail);
+  const bool far_flights_matter = mean_free_path > flights.far() / 4;
+  while (far_flights_matter && flights.is_undecided())
+    flights.fly(engine, molecules, flights_for_a_tail);
   molecules.set_flight({infinity, flights.median_length()});
   return {measure_mean_chord(engine, sampling, molecules, flights.median_length()),
-          far_flights_matter ? flights.endless_axes() : 0};
+          far_flights_matter ? flights.endless_axes() : 0, flights.tail()};
 }
 
 }  // namespace fluxwalk

@@ -14,6 +14,10 @@ struct Chords {
   /// flights longer than l then falls as 1 / l, and not as 1 / l^2 or faster. The diffusivity sums
   /// that share over l, and so has no finite value unless molecules also meet one another.
   unsigned endless_axes = 0;
+
+  /// Otherwise that share is at most this over l^2, among the longest flights. So walks of length T
+  /// miss at most this over T of the diffusivity per pore area.
+  double tail = 0;
 };
 
 /// In all the pores, sealed ones too, of which there must be some.

@@ -26,6 +26,7 @@ class GasInClusters {
         molecules_(walls, spanned, {1, 1}, engine.pool()),
         spanned_(spanned),
         chord_(chords.mean.value),
+        tail_(chords.tail),
         is_endless_((chords.endless_axes & spanned) != 0) {}
 
   Tensor measure(const Sampling& sampling, double path, bool has_walls) {
@@ -41,14 +42,19 @@ class GasInClusters {
  private:
   Tensor fly(const Sampling& sampling, double path) {
     molecules_.set_flight({path, chord_});
-    // In a slit, rare flights of the whole free path carry much of the flux. The walks must be
-    // longer than those, and so many that they hold some hundreds of them.
+    // Rare long flights carry part of the flux, and walks that are shorter miss it. None is much
+    // longer than the free path. In a slit they carry much of it, so the walks must also be so many
+    // that they hold some hundreds of them.
     constexpr double window_in_paths = 4;
+    constexpr double missed_share_of_tolerance = 0.25;
     constexpr double walkers_per_path_in_chords = 20;
-    const LeastSampling least =
-        is_endless_
-            ? LeastSampling{window_in_paths * path, walkers_per_path_in_chords * path / chord_}
-            : LeastSampling{};
+    LeastSampling least{window_in_paths * path};
+    if (is_endless_) {
+      least.walkers = walkers_per_path_in_chords * path / chord_;
+    } else {
+      least.window = std::min(
+          least.window, tail_ / (missed_share_of_tolerance * sampling.tolerance * in_a_tube(path)));
+    }
     return measure_long_time_tensor(engine_, sampling, molecules_, spanned_, least);
   }
 
@@ -108,6 +114,7 @@ class GasInClusters {
   Molecules molecules_;
   unsigned spanned_;
   double chord_;
+  double tail_;
   bool is_endless_;
 };
 

@@ -20,6 +20,9 @@ constexpr double unresolved_share = 0.5;
 constexpr double negligible_of_concentration = 1e-3;
 constexpr double negligible_of_others = 1e-6;
 
+/// The layers of a graded image are ragged on every scale, and no cells would resolve that.
+constexpr double negligible_in_a_graded_image = 1e-2;
+
 /// A flux is a difference of concentrations. These have such relative errors from the iteration in
 /// the slowest material, and from rounding in the fastest.
 constexpr double error_of_iteration = 1e-7;
@@ -79,6 +82,7 @@ void ErrorReview::learn_materials(const std::vector<std::vector<Material>>& mate
               std::min(widths.most, grid.widths(axis).most)};
   }
   for (std::size_t species = 0; species < materials.size(); ++species) {
+    has_graded_image_ |= std::ranges::any_of(materials[species], &Material::is_graded);
     Range speeds;
     for (const Material& material : materials[species]) {
       const auto [x, y, z] = typical_speeds(problem_, material);
@@ -139,7 +143,9 @@ double ErrorReview::negligible_error(u32 species, Kind kind) const {
     if (datasets_[dataset].kind == kind)
       largest = std::max(largest, sizes_[place(species, dataset)]);
   }
-  if (kind == Kind::concentration) return negligible_of_concentration * largest;
+  if (kind == Kind::concentration)
+    return (has_graded_image_ ? negligible_in_a_graded_image : negligible_of_concentration) *
+           largest;
   const Grid& grid = problem_.grid;
   double noise = noise_speeds_[species] * sizes_[place(species, 0)];
   if (kind != Kind::flux) {

@@ -66,6 +66,7 @@ class ErrorReview {
   const Problem& problem_;
   std::vector<Dataset> datasets_;  ///< the fields, and then the series
   std::size_t fields_;
+  bool has_graded_image_ = false;
   std::vector<double> noise_speeds_;  ///< by species: the flux that rounding makes of a unit of c
   double time_ = 0;
   std::vector<double> sizes_;  ///< by species, then by dataset

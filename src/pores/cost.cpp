@@ -65,6 +65,7 @@ std::optional<std::string> advise_on_cost(Engine& engine, PoreImage& image,
   constexpr double voxels_per_second_of_core = 2e6;
   constexpr double voxels_per_second_of_gpu = 3e8;
   constexpr double slowness_of_periodic_walk = 2;
+  constexpr double slowness_with_layers = 6;
   constexpr double least_gain = 5;
   constexpr double least_wait = 1;  // seconds
   const Voxels& voxels = image.voxels();
@@ -72,9 +73,13 @@ std::optional<std::string> advise_on_cost(Engine& engine, PoreImage& image,
   if (method.mean_free_path) return foretell_long_flights(engine, image, method, question);
   if (method.on_grid || count > most_cells) return std::nullopt;
   const auto threads = static_cast<double>(engine.pool().size());
+  const bool follows_layers =
+      std::ranges::any_of(question.layer_axes, &std::optional<std::size_t>::has_value);
+  const double slowness = follows_layers    ? slowness_with_layers
+                          : method.periodic ? slowness_of_periodic_walk
+                                            : 1;
   const double walking =
-      expected_pore_steps(image, method, question) *
-      (method.periodic ? slowness_of_periodic_walk : 1) /
+      expected_pore_steps(image, method, question) * slowness /
       (engine.on_gpu() ? steps_per_second_of_gpu : threads * steps_per_second_of_core);
   if (walking < least_wait) return std::nullopt;
   const bool on_gpu = solves_on_gpu(engine, voxels, method.tiling());

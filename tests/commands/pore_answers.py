@@ -6,7 +6,7 @@ import numpy as np
 import tifffile
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-from scipy.sparse.linalg import expm_multiply, spsolve
+from scipy.sparse.linalg import cg, expm_multiply, spsolve
 
 # diffusivity_over_speed of the spheres below, by ray tracing on the exact spheres, to 0.1%
 SPHERE_DIFFUSIVITIES = {"inf": 5.922e-3, "0.07": 3.011e-3, "0.007": 5.270e-4}
@@ -83,13 +83,14 @@ class Network:
         spanning = np.intersect1d(self.clusters[inlet > 0], self.clusters[outlet > 0])
         return inlet, outlet, np.isin(self.clusters, spanning)
 
-    def steady(self, axis):
+    def steady(self, axis, iteratively=False):
         """The relative diffusivity, and the concentrations."""
         inlet, outlet, spans = self.reservoirs(axis)
         field = np.full(spans.size, np.nan)
         if spans.any():
             matrix = (self.laplacian + sparse.diags_array(inlet + outlet)).tocsr()
-            field[spans] = spsolve(matrix[spans][:, spans].tocsc(), inlet[spans])
+            system = matrix[spans][:, spans], inlet[spans]
+            field[spans] = cg(*system, rtol=1e-8)[0] if iteratively else spsolve(*system)
         flow = outlet[spans] @ field[spans]
         thickness = self.length(axis) * self.edges[axis]
         return flow * thickness**2 / spans.size, field.reshape(self.diffusivity.shape)

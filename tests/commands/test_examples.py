@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 import test_crystal_examples
 import test_rule_examples
+import tifffile
 from example_answers import permeation_with_traps, through_pages, two_layers
 from numpy import pi
+from pore_answers import Network, layer_means
 from program import EXAMPLES, assert_conserved, assert_near
 from pytest import approx
 from scipy import ndimage, optimize, special
@@ -139,6 +141,26 @@ def test_separator(fw):
     assert -result["inflow_x_max"][-1] == approx(flows[-1, 1], rel=0.01)
     assert result["porosity"] == approx([porosity] * 30 + [1] * 30)
     assert_conserved(result)
+
+
+@pytest.mark.unsanitized
+def test_graded_electrode(fw):
+    flow, field = Network(tifffile.imread(EXAMPLES / "graded.tif") == 0).steady(0, iteratively=True)
+    profile = 1000 * layer_means(field, 0).reshape(48, 2).mean(axis=1)
+    assert (flow, profile[23:25].mean()) == approx((0.13584, 742), rel=0.005)
+    result = fw.example("graded-electrode")
+    assert result["inflow_x_min"] == approx([2.5e-3 * flow], rel=0.03)
+    assert result["concentration"][0] == approx(profile, abs=20)
+    assert "warning" not in result["attrs"]["stderr"]
+
+
+@pytest.mark.unsanitized
+def test_fuel_cell_layer(fw):
+    case = EXAMPLES / "fuel-cell-layer.toml"
+    diffusivity = fw.json("flux", case, "--concentration", 1)["results"][0]["diffusivity"]
+    assert diffusivity == approx(1.6e-6, rel=0.06)
+    inflow = 7 * np.sqrt(2e4 * diffusivity) * np.tanh(1e-5 * np.sqrt(2e4 / diffusivity))
+    assert fw.example("fuel-cell-layer")["inflow_x_min"] == approx([inflow], rel=0.02)
 
 
 @pytest.mark.unsanitized

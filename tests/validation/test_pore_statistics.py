@@ -158,7 +158,7 @@ def test_the_errors_of_a_periodic_tensor(fw, make, request):
 def test_the_errors_of_a_gas(fw, shape, path):
     images = {
         "tube": tube(12, 4, False)[..., :2],
-        "spheres": periodic_spheres(16, np.random.default_rng(2).random((8, 3)), 0.3),
+        "spheres": periodic_spheres(16, np.random.default_rng(2).random((5, 3)), 0.3),
         "slit": np.indices((6, 2))[0] > 1,
     }
     options = ("--phase", 1, "--mean-free-path", path, "--axis", "x")
