@@ -102,7 +102,7 @@ def huge() -> None:
 
 def scipy_solve(pores: Pores, tolerance: float) -> tuple[float, float]:
     """Along the first axis, by Jacobi-preconditioned conjugate gradients from a straight profile.
-    Returns the relative diffusivity, from the dissipation, and the seconds of the iteration alone."""
+    Returns the relative diffusivity, from the dissipation, and the iteration's seconds."""
     labels = ndimage.label(pores)[0]
     pores = np.isin(labels, np.intersect1d(labels[0], labels[-1])) & pores
     number = np.cumsum(pores).reshape(pores.shape) - 1

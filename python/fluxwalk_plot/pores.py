@@ -84,7 +84,8 @@ def draw_against_porosity(table: xr.Dataset) -> Figure:
                     label=label,
                 )
         if name == "relative_diffusivity":
-            porosity = np.linspace(*np.clip(axes.get_xlim(), 0, 1), 50)
+            least, most = np.clip(axes.get_xlim(), 0, 1)
+            porosity = np.linspace(least, most, 50)
             axes.plot(porosity, porosity**1.5, ":", color="grey", label="Bruggeman")
         axes.set(title=f"along {axis}", xlabel="porosity", ylabel=name.replace("_", " "))
         axes.locator_params(axis="x", nbins=5)

@@ -150,7 +150,7 @@ def test_apparent_diffusivity_with_porous_phases_and_sealed_pores(fw, periodic):
 
 @pytest.mark.unsanitized
 def test_the_short_time_law(fw):
-    # D(t) = 1 - 4 / (9 sqrt(pi)) (S / V) sqrt(t) + O(t), by Mitra's law, where S is the smooth surface.
+    # D(t) = 1 - 4 / (9 sqrt(pi)) (S / V) sqrt(t) + O(t), where S is the smooth surface.
     # For a sphere the next term is + (S / V) t / (6 R).
     side, radius = 96, 30
     pores = periodic_spheres(side, [[0.503, 0.498, 0.501]], radius / side)

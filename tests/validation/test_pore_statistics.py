@@ -38,15 +38,14 @@ def test_overlapping_spheres(fw, gpu, side, allowed):
         options = ("--periodic", "--voxel", 1 / side, "--tolerance", 0.003)
         rows = measure(fw, image, "--mean-free-path", path, *options)
         found = mean_of(rows, "diffusivity_over_speed")
-        print(
-            f"{side} {path}: {found / truth - 1:+.2%}; chord {rows[0]['mean_chord'] / 0.1081 - 1:+.1%}"
-        )
+        chord = rows[0]["mean_chord"]
+        print(f"{side} {path}: {found / truth - 1:+.2%}; chord {chord / 0.1081 - 1:+.1%}")
         assert found == approx(truth, rel=allowed)
 
 
 @pytest.mark.parametrize("radius", [4, 8])
 def test_a_tube_along_a_body_diagonal(fw, gpu, radius):
-    # Along its own axis a tube has the diffusivity speed * diameter / 3, which is the tensor's trace.
+    # A tube's diffusivity along its own axis, speed * diameter / 3, is the tensor's trace.
     shares = []
     for diagonal in (False, True):
         pores = tube(6 * radius, radius, diagonal)
