@@ -97,7 +97,7 @@ def huge() -> None:
         watch.terminate()
         used = [int(word) for word in watch.communicate()[0].split()]
     show(f"{side}^3 to 1%", report, whole)
-    print(f"device memory, with CUDA's own: {(max(used) - used[0]) * 2**20 / 1e9:.2f} GB")
+    print(f"device memory, with CUDA's own: {(max(used) - min(used)) * 2**20 / 1e9:.2f} GB")
 
 
 def scipy_solve(pores: Pores, tolerance: float) -> tuple[float, float]:
