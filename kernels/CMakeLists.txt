@@ -18,6 +18,7 @@ fluxwalk_sources(fluxwalk_kernels GROUP porous
   porous/chords.cpp
   porous/clusters.cpp
   porous/connectivity.cpp
+  porous/grading.cpp
   porous/hopping_tracers.cpp
   porous/layer_walkers.cpp
   porous/layers.cpp

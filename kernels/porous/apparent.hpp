@@ -17,4 +17,7 @@ std::vector<std::array<Estimate, 3>> measure_apparent_diffusivity(
     Engine& engine, const Sampling& sampling, const Voxels& voxels,
     const Connectivity& connectivity, std::span<const double> times, unsigned axes);
 
+/// The least that the same is likely to take.
+double expected_apparent_steps(const Sampling& sampling, const Voxels& voxels, double last_time);
+
 }  // namespace fluxwalk

@@ -21,7 +21,7 @@ struct Chords {
 };
 
 /// In all the pores, sealed ones too, of which there must be some.
-Chords measure_chords(Engine& engine, const Sampling& sampling, const SmoothWalls& walls,
-                      double mean_free_path);
+Chords measure_chords(Engine& engine, const Sampling& sampling, const Voxels& voxels,
+                      const SmoothWalls& walls, double mean_free_path);
 
 }  // namespace fluxwalk

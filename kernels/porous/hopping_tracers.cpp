@@ -30,8 +30,8 @@ HoppingTracers::HoppingTracers(const Voxels& voxels, const Connectivity& connect
   table_ = std::make_shared<const std::vector<u32>>(std::move(bricks.words));
 }
 
-double HoppingTracers::attempt_rate() const {
-  return 2 * rates_.pace * sum_of(voxels_.link_weights());
+double HoppingTracers::attempt_rate_of(const Voxels& voxels, const HopRates& rates) {
+  return 2 * rates.pace * sum_of(voxels.link_weights());
 }
 
 Tracers::Scales HoppingTracers::scales_of(const Voxels& voxels) {
@@ -61,19 +61,20 @@ void HoppingTracers::advance(Engine& engine, const Legs& legs, std::span<Displac
   std::vector<Displacement> own(walkers_.size());
   for (u32 leg = 0; leg < legs.count; ++leg) {
     std::ranges::fill(attempts, static_cast<u64>(legs.time));
-    advance(engine, attempts, own);
+    advance(engine, attempts, own,
+            {legs.progress.at(1.0 * leg / legs.count), legs.progress.at((leg + 1.0) / legs.count)});
     for (std::size_t i = 0; i < own.size(); ++i) moved[i * legs.count + leg] = own[i];
-    engine.measured_fraction = legs.progress.at((leg + 1.0) / legs.count);
   }
 }
 
-void HoppingTracers::advance(Engine& engine, std::span<u64> attempts,
-                             std::span<Displacement> moved) {
+void HoppingTracers::advance(Engine& engine, std::span<u64> attempts, std::span<Displacement> moved,
+                             Range progress) {
   std::ranges::fill(moved, Displacement{});
   Displacement edge{};
   for (std::size_t axis = 0; axis < 3; ++axis)
     edge[axis] = static_cast<float>(voxels_.edge[axis] / voxels_.edge[0]);
-  for (;;) {
+  const double all_steps = std::accumulate(attempts.begin(), attempts.end(), 0.0);
+  for (double done = 0;;) {
     u64 steps = 0;
     for (std::size_t i = 0; i < walkers_.size(); ++i) {
       walkers_[i].attempts = static_cast<u32>(std::min(attempts[i], most_attempts_in_a_round));
@@ -84,6 +85,8 @@ void HoppingTracers::advance(Engine& engine, std::span<u64> attempts,
     engine.run<HoppingWalk>({settings_, walkers_.size(), walkers_.data(), 1, table_}, tallies_);
     engine.advance();
     engine.count_steps(steps);
+    done += static_cast<double>(steps);
+    engine.measured_fraction = progress.at(done / all_steps);
     for (std::size_t i = 0; i < walkers_.size(); ++i) {
       walkers_[i].place = tallies_[i].place;
       for (std::size_t axis = 0; axis < 3; ++axis)

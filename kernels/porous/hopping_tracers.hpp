@@ -22,10 +22,12 @@ class HoppingTracers : public Tracers {
   void advance(Engine& engine, const Legs& legs, std::span<Displacement> moved) override;
 
   /// With a number of attempts for each walker, which are used up.
-  void advance(Engine& engine, std::span<u64> attempts, std::span<Displacement> moved);
+  void advance(Engine& engine, std::span<u64> attempts, std::span<Displacement> moved,
+               Range progress);
 
   /// The attempts in the time edge^2 / D, with the edge along x and the open fluid's D.
-  [[nodiscard]] double attempt_rate() const;
+  [[nodiscard]] static double attempt_rate_of(const Voxels& voxels, const HopRates& rates);
+  [[nodiscard]] double attempt_rate() const { return attempt_rate_of(voxels_, rates_); }
 
   /// The storage of the voxels on which they start, over the number of all voxels.
   [[nodiscard]] double mean_storage() const {

@@ -9,17 +9,6 @@
 namespace fluxwalk {
 namespace {
 
-/// Calls `visit(index, place)` for each voxel.
-template <class Visit>
-void for_each_voxel(const Shape& shape, Visit visit) {
-  std::size_t index = 0;
-  for (std::size_t z = 0; z < shape[2]; ++z) {
-    for (std::size_t y = 0; y < shape[1]; ++y) {
-      for (std::size_t x = 0; x < shape[0]; ++x) visit(index++, Shape{x, y, z});
-    }
-  }
-}
-
 /// `points` has each row's share at evenly spaced depths, from 0 to 1. Noise and dead ends may make
 /// it fall, and such points get no knot.
 DepthShares choose_knots(const LayerValues& points, double tolerance, double least_density) {
@@ -66,13 +55,19 @@ DepthShares choose_knots(const LayerValues& points, double tolerance, double lea
 }  // namespace
 
 LayerMeans::LayerMeans(const Voxels& voxels, const Connectivity& connectivity, std::size_t axis,
-                       unsigned marks)
+                       unsigned marks, StopToken stop)
     : porosity(voxels.shape[axis]), diffusivity(voxels.shape[axis]) {
-  for_each_voxel(voxels.shape, [&](std::size_t index, const Shape& place) {
-    if ((connectivity.marks[index] & marks) == 0) return;
-    porosity[place[axis]] += voxels.porosity_of(voxels.phase_at(index));
-    diffusivity[place[axis]] += voxels.diffusivity_of(voxels.phase_at(index));
-  });
+  std::size_t index = 0;
+  for (Shape place{}; place[2] < voxels.shape[2]; ++place[2]) {
+    stop.check();
+    for (place[1] = 0; place[1] < voxels.shape[1]; ++place[1]) {
+      for (place[0] = 0; place[0] < voxels.shape[0]; ++place[0], ++index) {
+        if ((connectivity.marks[index] & marks) == 0) continue;
+        porosity[place[axis]] += voxels.porosity_of(voxels.phase_at(index));
+        diffusivity[place[axis]] += voxels.diffusivity_of(voxels.phase_at(index));
+      }
+    }
+  }
   const double area = static_cast<double>(voxels.count()) / static_cast<double>(porosity.size());
   for (double& sum : porosity) sum /= area;
   for (double& sum : diffusivity) sum /= area;
@@ -119,58 +114,6 @@ DepthShares shares_of_conductance(const LayerValues& flows, double tolerance) {
                                : static_cast<double>(face) / static_cast<double>(row.size());
   }
   return choose_knots(at_faces, tolerance, least_density);
-}
-
-std::optional<Grading> find_clear_grading(const Voxels& voxels, std::size_t axis) {
-  // An analysis of variance. The image is cut into quarters along the axis, and columns across it.
-  // Chance alone gives a ratio of variances above 10 once in 5000 times.
-  constexpr std::size_t quarters = 4;
-  constexpr std::size_t columns = 9;
-  constexpr double least_ratio = 10;
-  constexpr double least_difference = 0.1;
-  const Shape& shape = voxels.shape;
-  if (shape[axis] < quarters) return std::nullopt;
-  std::array<std::vector<std::size_t>, 3> part_of;  // Their sum is a voxel's part.
-  for (std::size_t a = 0, step = 1; a < 3; ++a) {
-    const std::size_t parts = a == axis                  ? quarters
-                              : a >= voxels.dimensions() ? 1
-                              : voxels.dimensions() == 2 ? columns
-                                                         : 3;
-    for (std::size_t i = 0; i < shape[a]; ++i)
-      part_of[a].push_back(i * parts / shape[a] * (a == axis ? columns : step));
-    if (a != axis) step *= parts;
-  }
-  std::array<double, quarters * columns> sums{};
-  std::array<double, quarters * columns> counts{};
-  for_each_voxel(shape, [&](std::size_t index, const Shape& place) {
-    const std::size_t part = part_of[0][place[0]] + part_of[1][place[1]] + part_of[2][place[2]];
-    sums[part] += voxels.diffusivity_of(voxels.phase_at(index));
-    ++counts[part];
-  });
-
-  std::array<double, quarters> of_quarter{};
-  std::array<double, columns> of_column{};
-  const auto used = static_cast<double>(
-      std::count_if(counts.begin(), counts.begin() + columns, [](double n) { return n > 0; }));
-  for (std::size_t part = 0; part < sums.size(); ++part) {
-    if (counts[part] == 0) continue;  // A narrow image has fewer columns.
-    of_quarter[part / columns] += sums[part] / counts[part] / used;
-    of_column[part % columns] += sums[part] / counts[part] / quarters;
-  }
-  const double mean = std::accumulate(of_quarter.begin(), of_quarter.end(), 0.0) / quarters;
-  double between = 0;
-  double residual = 0;
-  for (std::size_t part = 0; part < sums.size(); ++part) {
-    if (counts[part] == 0) continue;
-    const double effect = of_quarter[part / columns] - mean;
-    const double rest = sums[part] / counts[part] - of_column[part % columns] - effect;
-    between += effect * effect;
-    residual += rest * rest;
-  }
-  const auto [lowest, highest] = std::ranges::minmax(of_quarter);
-  if (highest - lowest <= least_difference * mean || between * (used - 1) < least_ratio * residual)
-    return std::nullopt;
-  return Grading{lowest, highest};
 }
 
 }  // namespace fluxwalk

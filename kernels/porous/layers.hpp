@@ -1,8 +1,6 @@
 #pragma once
 // The layers of an image along one axis, and how a steady flow is shared among them.
 
-#include <optional>
-
 #include "kernels/porous/connectivity.hpp"
 
 namespace fluxwalk {
@@ -10,7 +8,7 @@ namespace fluxwalk {
 /// The mean over each layer's voxels that have any of some marks, with the others counting as 0.
 struct LayerMeans {
   LayerMeans(const Voxels& voxels, const Connectivity& connectivity, std::size_t axis,
-             unsigned marks);
+             unsigned marks, StopToken stop);
 
   std::vector<double> porosity;
   std::vector<double> diffusivity;
@@ -38,14 +36,5 @@ DepthShares shares_of_resistance(const LayerValues& concentrations, const LayerM
 
 /// Likewise from each layer's flow along it, in any unit.
 DepthShares shares_of_conductance(const LayerValues& flows, double tolerance);
-
-/// The lowest and the highest mean diffusivity of an image's quarters along an axis.
-struct Grading {
-  double lowest;
-  double highest;
-};
-
-/// Finds that only if the quarters differ by a tenth, and by far more than parts of one quarter do.
-std::optional<Grading> find_clear_grading(const Voxels& voxels, std::size_t axis);
 
 }  // namespace fluxwalk

@@ -36,7 +36,8 @@ void for_each_pair(Visit visit) {
 /// What the walks of one window length have shown. A walker is one independent sample.
 class Slopes {
  public:
-  Slopes(double leg_time, u32 replicas) : leg_time_(leg_time), replicas_(replicas) {}
+  Slopes(double leg_time, double open_diffusivity, u32 replicas)
+      : leg_time_(leg_time), open_diffusivity_(open_diffusivity), replicas_(replicas) {}
 
   void add_walk(const Displacement* legs, std::size_t replica) {
     std::array<std::array<double, 3>, legs_per_walk + 1> path{};
@@ -75,6 +76,9 @@ class Slopes {
   [[nodiscard]] double leg_time() const { return leg_time_; }
   [[nodiscard]] double walkers() const { return slope_[0][0].count; }
   [[nodiscard]] const Moments& slope(std::size_t axis) const { return slope_[axis][axis]; }
+  [[nodiscard]] double noise(std::size_t axis) const {
+    return slope(axis).error_with_unseen(open_diffusivity_);
+  }
   [[nodiscard]] double bias_noise(std::size_t axis) const { return bias_[axis][axis].error(); }
 
   /// Without the part of its square that is only noise.
@@ -89,11 +93,13 @@ class Slopes {
     PorousEstimate result{{own.mean(), own.error()}};
     for (std::size_t replica = 0; a == b && replica < replicas_.size(); ++replica)
       result.replicas.push_back(replicas_[replica][a].mean());
-    return with_shared_error(result, bias(a, b));
+    const double unseen = a == b ? noise(a) * noise(a) - own.error() * own.error() : 0;
+    return with_shared_error(result, std::sqrt(unseen + bias(a, b) * bias(a, b)));
   }
 
  private:
   double leg_time_;
+  double open_diffusivity_;
   ByPair<Moments> slope_{};
   ByPair<Moments> bias_{};
   std::vector<std::array<Moments, 3>> replicas_;
@@ -131,7 +137,7 @@ class LongTimeEstimator {
     for (bool is_pilot = true;;) {
       if (latest_.walkers() > 0 && affordable_walkers(leg) < 2 * least_walkers_)
         return result(false);
-      latest_ = Slopes(affordable_leg(leg), sampling_.replicas);
+      latest_ = no_slopes(affordable_leg(leg));
       if (is_pilot) {
         walk(std::max<double>(pilot_walkers, 2 * sampling_.replicas));
         // The pilot's walks are not kept, since those that pass it would be too fast.
@@ -149,6 +155,9 @@ class LongTimeEstimator {
   /// A pilot's slope foretells one at a window that is up to this many times as long.
   static constexpr double largest_trusted_growth = 3;
 
+  [[nodiscard]] Slopes no_slopes(double leg) const {
+    return {leg, scales_.open_diffusivity, sampling_.replicas};
+  }
   [[nodiscard]] double steps_left() const {
     return sampling_.max_steps - static_cast<double>(engine_.steps() - steps_at_start_);
   }
@@ -182,8 +191,7 @@ class LongTimeEstimator {
 
   void add_walks(std::size_t count) {
     const auto first = static_cast<std::size_t>(latest_.walkers());
-    std::vector parts((count - 1) / tracers_per_task + 1,
-                      Slopes(latest_.leg_time(), sampling_.replicas));
+    std::vector parts((count - 1) / tracers_per_task + 1, no_slopes(latest_.leg_time()));
     engine_.pool().run_ranges(count, tracers_per_task, [&](std::size_t begin, std::size_t end) {
       for (std::size_t i = begin; i < end; ++i)
         parts[i / tracers_per_task].add_walk(&legs_[i * legs_per_walk],
@@ -236,7 +244,7 @@ class LongTimeEstimator {
       more = 0;
       for (const u32 axis : axes_) {
         const double allowed = sampling_.tolerance * latest_.slope(axis).mean();
-        const double noise = latest_.slope(axis).error();
+        const double noise = latest_.noise(axis);
         const double bias = latest_.bias(axis, axis);
         if (bias - 2 * latest_.bias_noise(axis) > wanted_bias * allowed) return false;
         if (noise * noise + bias * bias <= allowed * allowed) continue;
@@ -273,7 +281,7 @@ class LongTimeEstimator {
   u64 steps_at_start_;
   double least_walkers_;
   double least_leg_;
-  Slopes latest_{0, 0};
+  Slopes latest_{0, 0, 0};
   std::vector<Displacement> legs_;  ///< by walker, then by leg
 };
 

@@ -84,6 +84,7 @@ void Molecules::release(Engine& engine, std::size_t count) {
 }
 
 void Molecules::advance(Engine& engine, const Legs& legs, std::span<Displacement> moved) {
+  static_assert(Legs::most == FlightWalk::most_legs);
   expect(legs.count <= FlightWalk::most_legs, "the tally has room for every leg");
   const double parts = flight_.stops_at_wall
                            ? 1

@@ -23,6 +23,14 @@ struct Moments {
   [[nodiscard]] double error() const {
     return std::sqrt(std::max(0.0, squares - sum * mean()) / (count * (count - 1)));
   }
+
+  /// With what a rare kind of sample, of up to this size, could add to the mean though none has
+  /// been drawn. Walkers in one crack among many narrow pores are of such a kind. If three are
+  /// expected, some are drawn 19 times in 20, and the scatter then shows them.
+  [[nodiscard]] double error_with_unseen(double largest) const {
+    const double unseen = 3 * largest / count;
+    return std::sqrt(error() * error() + unseen * unseen);
+  }
 };
 
 }  // namespace fluxwalk

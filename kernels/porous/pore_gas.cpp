@@ -12,6 +12,11 @@ namespace {
 /// and its result is extrapolated from longer ones.
 constexpr double shortest_flown_share = 1.0 / 16;
 
+/// In a nearly open image a chord is far longer than anything that molecules must get round.
+double shortest_flown_path(double chord, const std::array<double, 3>& image_length) {
+  return std::min(shortest_flown_share * chord, std::ranges::max(image_length) / 4);
+}
+
 /// Extrapolation takes this many times the work of its shortest path alone.
 constexpr double work_of_extrapolation = 4;
 
@@ -27,13 +32,13 @@ class GasInClusters {
         spanned_(spanned),
         chord_(chords.mean.value),
         tail_(chords.tail),
+        shortest_flown_(shortest_flown_path(chord_, walls.image_length())),
         is_endless_((chords.endless_axes & spanned) != 0) {}
 
   Tensor measure(const Sampling& sampling, double path, bool has_walls) {
     // Without a wall, all paths give the same picture at different scales.
     if (!has_walls) return scaled(fly(sampling, 1), path);
-    for (double flown = shortest_flown_share * chord_; chord_ < infinity && path < flown / 2;
-         flown /= 2) {
+    for (double flown = shortest_flown_; chord_ < infinity && path < flown / 2; flown /= 2) {
       if (const std::optional<Tensor> tensor = extrapolate(sampling, path, flown)) return *tensor;
     }
     return fly(sampling, path);
@@ -47,13 +52,14 @@ class GasInClusters {
     // that they hold some hundreds of them.
     constexpr double window_in_paths = 4;
     constexpr double missed_share_of_tolerance = 0.25;
+    constexpr double most_missed = 0.01;
     constexpr double walkers_per_path_in_chords = 20;
     LeastSampling least{window_in_paths * path};
     if (is_endless_) {
       least.walkers = walkers_per_path_in_chords * path / chord_;
     } else {
-      least.window = std::min(
-          least.window, tail_ / (missed_share_of_tolerance * sampling.tolerance * in_a_tube(path)));
+      const double missed = std::min(missed_share_of_tolerance * sampling.tolerance, most_missed);
+      least.window = std::min(least.window, tail_ / (missed * in_a_tube(path)));
     }
     return measure_long_time_tensor(engine_, sampling, molecules_, spanned_, least);
   }
@@ -115,6 +121,7 @@ class GasInClusters {
   unsigned spanned_;
   double chord_;
   double tail_;
+  double shortest_flown_;
   bool is_endless_;
 };
 
@@ -130,13 +137,15 @@ GasTransport measure_gas_transport(Engine& engine, const Sampling& sampling, con
   const double edge = voxels.edge[0];
   const double path = mean_free_path / edge;
   const SmoothWalls walls(voxels, connectivity, engine.pool());
-  const Chords chords = measure_chords(engine, sampling, walls, path);
+  const Chords chords = measure_chords(engine, sampling, voxels, walls, path);
   const unsigned endless = path < infinity ? 0 : census.percolating(chords.endless_axes);
 
   GasTransport transport{{}, {edge * chords.mean.value, edge * chords.mean.error}, endless & axes};
   Tensor& tensor = transport.diffusivity_over_speed;
   tensor = measure_by_clusters(census, axes & ~endless, sampling.replicas, [&](unsigned spanned) {
     const Estimate porosity = walls.porosity(spanned, sampling.tolerance, engine.pool());
+    const double change = porosity.value / census.connected_porosity(spanned) - 1;
+    if (std::abs(change) > std::abs(transport.volume_change)) transport.volume_change = change;
     Tensor own = GasInClusters(engine, walls, spanned, chords)
                      .measure(sampling, path, census.porosity() < 1);
     for (auto& row : own) {
@@ -162,9 +171,10 @@ double expected_gas_steps(const Sampling& sampling, const Voxels& voxels, const 
     walls += voxels.phase[i] > voxels.phase[i - 1] ? 1 : 0;
   const double chord = census.porosity() * static_cast<double>(voxels.count()) / walls;
   const double path = mean_free_path / voxels.edge[0];
-  const bool extrapolates = path < shortest_flown_share * chord / 2;
-  const Tracers::Scales scales = Molecules::scales_of(
-      voxels.lengths(), {extrapolates ? shortest_flown_share * chord : path, chord});
+  const double shortest = shortest_flown_path(chord, voxels.lengths());
+  const bool extrapolates = path < shortest / 2;
+  const Tracers::Scales scales =
+      Molecules::scales_of(voxels.lengths(), {extrapolates ? shortest : path, chord});
   return (extrapolates ? work_of_extrapolation : 1) *
          expected_long_time_steps(scales, sampling, census.percolating(axes));
 }

@@ -10,6 +10,8 @@ struct GasTransport {
   Tensor diffusivity_over_speed;  ///< per total area; NaN where it has no finite value
   Estimate mean_chord;            ///< NaN without pores
   unsigned endless_axes = 0;      ///< those of the axes asked for that have no finite value
+  double volume_change =
+      0;  ///< of the pores that carry the flow, by smoothing, as a share of their voxels' volume
 };
 
 /// Measures the rows of `axes`, a set of bits. The image has one phase, and `mean_free_path` may be

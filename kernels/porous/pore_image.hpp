@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "kernels/porous/grading.hpp"
 #include "kernels/porous/layers.hpp"
 #include "kernels/porous/pore_space.hpp"
 
@@ -16,6 +17,7 @@ class PoreImage {
       : voxels_(std::move(voxels)), stop_(stop) {}
 
   [[nodiscard]] const Voxels& voxels() const { return voxels_; }
+  [[nodiscard]] StopToken stop() const { return stop_; }
 
   const std::shared_ptr<const PoreSpace>& space() {
     if (!space_) space_ = std::make_shared<const PoreSpace>(voxels_, stop_);

@@ -7,10 +7,9 @@
 #include "kernels/sampling.hpp"
 
 namespace fluxwalk {
-namespace {
 
-/// Walker's alias method: entry i is kept with its threshold, and otherwise stands for its alias.
-void weigh(std::vector<PorousWalk::Start>& starts, std::vector<double> weights, double total) {
+void weigh_starts(std::vector<PorousWalk::Start>& starts, std::vector<double> weights,
+                  double total) {
   std::vector<u32> light;
   std::vector<u32> heavy;
   for (u32 i = 0; i < starts.size(); ++i) {
@@ -31,8 +30,6 @@ void weigh(std::vector<PorousWalk::Start>& starts, std::vector<double> weights, 
     }
   }
 }
-
-}  // namespace
 
 PoreSpace::PoreSpace(const Voxels& voxels, StopToken stop)
     : shape_(voxels.shape),
@@ -67,7 +64,8 @@ void PoreSpace::find_starts(const Voxels& voxels, StopToken stop) {
       throw InputError("a face of the image has more than 2^29 pore voxels; crop it");
     }
     face_diffusivity_[axis] = std::accumulate(weights[axis].begin(), weights[axis].end(), 0.0);
-    if (bricks_.layout.voxel_bits > 1) weigh(starts_[axis], weights[axis], face_diffusivity_[axis]);
+    if (bricks_.layout.voxel_bits > 1)
+      weigh_starts(starts_[axis], weights[axis], face_diffusivity_[axis]);
   }
 }
 

@@ -9,6 +9,10 @@
 
 namespace fluxwalk {
 
+/// Walker's alias method: start i is kept with its threshold, and otherwise stands for its alias.
+void weigh_starts(std::vector<PorousWalk::Start>& starts, std::vector<double> weights,
+                  double total);
+
 /// An image as walkers between two reservoirs need it: packed into bricks, with percolation
 /// decided.
 class PoreSpace {
@@ -20,9 +24,6 @@ class PoreSpace {
   [[nodiscard]] const PoreCensus& census() const { return census_; }
   [[nodiscard]] const Bricks& bricks() const { return bricks_; }
   [[nodiscard]] const HopRates& hop_rates() const { return hop_rates_; }
-
-  /// The sum of the diffusivities of the voxels on which walkers start.
-  [[nodiscard]] double face_diffusivity(std::size_t axis) const { return face_diffusivity_[axis]; }
 
   /// The relative diffusivity along `axis` if every walker were transmitted.
   [[nodiscard]] double diffusivity_per_transmission(std::size_t axis) const;
@@ -46,7 +47,7 @@ class PoreSpace {
   HopRates hop_rates_;
   PoreCensus census_;
   std::array<std::vector<PorousWalk::Start>, 3> starts_;
-  std::array<double, 3> face_diffusivity_{};
+  std::array<double, 3> face_diffusivity_{};  ///< summed over the starts
 };
 
 }  // namespace fluxwalk

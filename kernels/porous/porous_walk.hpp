@@ -158,14 +158,14 @@ struct PorousWalk {
     W brick_steps_{};
   };
 
-  /// Gives each lane that has no walker a new one, on the first face.
+  /// Gives each lane that has no walker a new one, at one of the `starts`.
   template <class W, u32 Bits>
-  FLUXWALK_INLINE static void start_if_vacant(Walker<W, Bits>& walker, const AxisLayout& layout,
-                                              const u32* starts, W word) {
+  FLUXWALK_INLINE static void start_if_vacant(Walker<W, Bits>& walker, const u32* starts,
+                                              u32 start_count, W word) {
     const auto vacant = walker.local == 0;
     W index;
     W coin;
-    multiply_wide(word, broadcast<W>(layout.start_count), index, coin);
+    multiply_wide(word, broadcast<W>(start_count), index, coin);
     if constexpr (Bits > 1) {
       index = coin < gather(starts, 4 * index + 2) ? index : gather(starts, 4 * index + 3);
     }
@@ -228,7 +228,7 @@ struct PorousWalk {
       const Block<W> words = stream.block(Bits > 1 ? 5 * chunk : chunk);
       const auto vacant = walker.local == 0;
       if (starting && any(vacant)) {
-        start_if_vacant(walker, layout, starts, words[3]);
+        start_if_vacant(walker, starts, layout.start_count, words[3]);
         started += one_if<W>(vacant);
       }
       if (!any(walker.local != 0)) break;

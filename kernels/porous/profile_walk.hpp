@@ -10,9 +10,16 @@ namespace fluxwalk {
 struct ProfileLane {
   u32 brick = 0;
   u32 local = 0;  ///< as in `PorousWalk`: zero while it has no walker
+  u32 face = 0;   ///< where its walkers enter: 0 at the inlet, and 1 at the outlet
   u64 to_start = 0;
   u64 transmitted = 0;
   u64 steps = 0;
+};
+
+/// The starts beside one reservoir.
+struct StartingFace {
+  const PorousWalk::Start* starts;
+  u32 count;
 };
 
 /// Takes each lane some steps on.
@@ -22,6 +29,7 @@ struct ProfileLane {
 /// the axis, a hop up the axis adds 1 and a hop down takes 1 away, which counts the layer's flow.
 struct WalkThroughLayers {
   const u32* table;  ///< as `make_walk_table` gives it for one axis
+  std::array<StartingFace, 2> faces;
   Generator generator;
   BrickLayout bricks;
   u32 layer_axis;
@@ -43,11 +51,12 @@ struct WalkThroughLayers {
     const Stream<u32> stream(generator, Purpose::depth_profile, 0, lane, 0);
     ProfileLane state = lanes[lane];
     PorousWalk::Walker<u32, Bits> walker(layout, table, state.brick, state.local);
+    const StartingFace face = state.face == 0 ? faces[0] : faces[1];
     double* const own = tallies + std::size_t{lane} * layers;
     for (u32 block = 0; block < blocks && (walker.local != 0 || state.to_start > 0); ++block) {
       const Block<u32> words = stream.block(block);
       if (walker.local == 0) {
-        PorousWalk::start_if_vacant(walker, layout, table + layout.starts, words[0]);
+        PorousWalk::start_if_vacant(walker, &face.starts->brick, face.count, words[0]);
         --state.to_start;
         continue;
       }
@@ -57,7 +66,8 @@ struct WalkThroughLayers {
         const u32 depth = walker.local >> PorousWalk::depth_shift;
         if (layer_axis == layout.axis) own[depth] += phase_weights[walker.phase()];
         if (depth == 0 || depth + 1 == layout.length) {
-          state.transmitted += PorousWalk::step_at_ends(walker, layout, word);
+          const u32 left_by_outlet = PorousWalk::step_at_ends(walker, layout, word);
+          if (walker.local == 0 && left_by_outlet != state.face) ++state.transmitted;
         } else {
           walker.hop(true, direction_of(word, layout.axis_below), coin_of(word));
         }
@@ -73,17 +83,17 @@ struct WalkThroughLayers {
   }
 };
 
-/// Sums the lanes of each replica, which take turns. An item is a layer of a replica.
+/// Sums the lanes of each group, which take turns. An item is a layer of a group.
 struct SumLayers {
   const double* tallies;
   u32 lanes;
   u32 layers;
-  u32 replicas;
+  u32 groups;
   double* sums;
 
   FLUXWALK_INLINE void operator()(u32 /*member*/, u32 item) const {
     double sum = 0;
-    for (std::size_t lane = item / layers; lane < lanes; lane += replicas)
+    for (std::size_t lane = item / layers; lane < lanes; lane += groups)
       sum += tallies[lane * layers + item % layers];
     sums[item] = sum;
   }

@@ -82,7 +82,7 @@ void ErrorReview::learn_materials(const std::vector<std::vector<Material>>& mate
               std::min(widths.most, grid.widths(axis).most)};
   }
   for (std::size_t species = 0; species < materials.size(); ++species) {
-    has_graded_image_ |= std::ranges::any_of(materials[species], &Material::is_graded);
+    has_graded_image_.push_back(std::ranges::any_of(materials[species], &Material::is_graded));
     Range speeds;
     for (const Material& material : materials[species]) {
       const auto [x, y, z] = typical_speeds(problem_, material);
@@ -144,7 +144,8 @@ double ErrorReview::negligible_error(u32 species, Kind kind) const {
       largest = std::max(largest, sizes_[place(species, dataset)]);
   }
   if (kind == Kind::concentration)
-    return (has_graded_image_ ? negligible_in_a_graded_image : negligible_of_concentration) *
+    return (has_graded_image_[species] ? negligible_in_a_graded_image
+                                       : negligible_of_concentration) *
            largest;
   const Grid& grid = problem_.grid;
   double noise = noise_speeds_[species] * sizes_[place(species, 0)];

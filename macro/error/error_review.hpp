@@ -66,8 +66,8 @@ class ErrorReview {
   const Problem& problem_;
   std::vector<Dataset> datasets_;  ///< the fields, and then the series
   std::size_t fields_;
-  bool has_graded_image_ = false;
-  std::vector<double> noise_speeds_;  ///< by species: the flux that rounding makes of a unit of c
+  std::vector<bool> has_graded_image_;  ///< by species
+  std::vector<double> noise_speeds_;    ///< by species: the flux that rounding makes of a unit of c
   double time_ = 0;
   std::vector<double> sizes_;  ///< by species, then by dataset
   std::vector<double> kept_sizes_;

@@ -56,6 +56,8 @@ def open_sweep(path: Path) -> xr.Dataset | None:
 
 def open_run(path: Path) -> Run:
     fields = open_group(path)
+    if "image" in fields.attrs and "axis" in fields.dims:
+        raise InputError(f"{path} holds an image's field, which has no plot; open it in xarray")
     if "format_version" not in fields.attrs or f"{prefixes(fields)[0]}concentration" not in fields:
         raise InputError(f"{path} is not a fluxwalk result file")
     fields = fields.isel(time=slice(0, int(np.isfinite(fields["time"].values).sum())))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import xarray as xr
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
@@ -28,9 +29,26 @@ def groups(table: xr.Dataset, keys: tuple[str, ...]) -> Iterator[tuple[str, xr.D
         yield name, where(table, names == name)
 
 
-def add_legend(axes: Axes) -> None:
-    if len(axes.get_legend_handles_labels()[1]) <= MOST_IN_A_LEGEND:
-        axes.legend(fontsize="small")
+def add_legend(axes: Axes, *others: Axes) -> None:
+    """In the first panel, for all of them."""
+    entries: dict[str, Artist] = {}
+    for panel in (axes, *others):
+        handles, labels = panel.get_legend_handles_labels()
+        entries.update(zip(labels, handles, strict=True))
+    if len(entries) <= MOST_IN_A_LEGEND:
+        axes.legend(entries.values(), entries.keys(), fontsize="small")
+
+
+def names_of_wholes(table: xr.Dataset) -> list[str]:
+    """For each row: its image, with the crop if it has several. Blocks follow their whole."""
+    images, is_whole = table["image"].values, table["block"].values == 0
+    crops = table["crop"].values if "crop" in table else images
+    names: list[str] = []
+    for image, crop, whole in zip(images, crops, is_whole, strict=True):
+        has_several = len(set(crops[is_whole & (images == image)])) > 1
+        own = f"{image} {crop}" if has_several else str(image)
+        names.append(names[-1] if names and has_several and not whole else own)
+    return names
 
 
 def draw_profile(table: xr.Dataset) -> Figure:
@@ -62,14 +80,17 @@ def draw_against_porosity(table: xr.Dataset) -> Figure:
     name = "diffusivity_over_speed" if "mean_chord" in table else "relative_diffusivity"
     if "block" not in table:
         table["block"] = xr.zeros_like(table["porosity"])
+    table["whole"] = ("point", names_of_wholes(table))
+    wholes = dict.fromkeys(table["whole"].values)
     by_axis = list(groups(table, ("axis",)))
     figure, all_axes = panels(len(by_axis))
     for (axis, along), axes in zip(by_axis, all_axes, strict=True):
-        for number, (_, rows) in enumerate(groups(along, ("image",))):
+        for number, whole in enumerate(wholes):
+            rows = where(along, along["whole"].values == whole)
             is_whole = rows["block"].values == 0
             for part, label, marker, size in (
                 (where(rows, ~is_whole), "blocks", "o", 4),
-                (where(rows, is_whole), str(rows["image"].values[0]), "*", 14),
+                (where(rows, is_whole), str(whole), "*", 14),
             ):
                 if part.sizes["point"] == 0:
                     continue
@@ -89,7 +110,7 @@ def draw_against_porosity(table: xr.Dataset) -> Figure:
             axes.plot(porosity, porosity**1.5, ":", color="grey", label="Bruggeman")
         axes.set(title=f"along {axis}", xlabel="porosity", ylabel=name.replace("_", " "))
         axes.locator_params(axis="x", nbins=5)
-    add_legend(all_axes[0])
+    add_legend(*all_axes)
     return figure
 
 

@@ -40,8 +40,7 @@ def open_rows(path: Path) -> xr.Dataset:
                 for name in rows[0]
             }
         )
-        if "layer" not in table:
-            table["converged"] = table["converged"].str.lower() == "true"
+        table["converged"] = table["converged"].str.lower() == "true"
         if "axis" not in table or not (concentrations(table) or is_of_images(table)):
             raise KeyError("concentration")
     except FileNotFoundError:
@@ -60,7 +59,10 @@ def converged_rows(table: xr.Dataset) -> xr.Dataset:
 
 
 def describe_errors(table: xr.Dataset) -> str:
-    left_out = int((~table["converged"]).sum()) if "converged" in table else 0
-    return "± one standard error" + (
-        f"; not converged and not shown: {left_out}" if left_out else ""
+    count = int((~table["converged"]).sum())
+    fate = (
+        "layers that have not converged"
+        if "layer" in table
+        else "left out, with no converged value"
     )
+    return "± one standard error" + (f"; {fate}: {count}" if count else "")

@@ -40,10 +40,13 @@ Measurements flux(const Case& setup, const FluxRequest& request, Context& contex
 Measurements flux_sweep(const Document& document, const std::string& species,
                         const FluxRequest& request, Context& context);
 
+inline constexpr std::size_t most_blocks_along_an_axis = 32;
+
 /// An image that is loaded, or made, when its turn comes.
 struct ImageSource {
   std::string name;
   std::function<Image()> load;
+  std::string crop{};  ///< as it was given, to tell the rows of images that fail apart
 };
 
 struct TortuosityRequest {

@@ -11,7 +11,6 @@ namespace fluxwalk {
 namespace {
 
 constexpr std::size_t most_times = 1000;
-constexpr std::size_t most_blocks_along_an_axis = 32;
 
 /// The errors of a profile come from the spread of this many replicas.
 constexpr u32 replicas_of_a_profile = 32;
@@ -150,10 +149,13 @@ class ImageJob {
     std::ranges::sort(rising);
     rising.erase(std::unique(rising.begin(), rising.end()), rising.end());
     Engine& engine = context_.engine();
-    const std::vector<std::array<Estimate, 3>> apparent =
-        measure_apparent_diffusivity(engine, request_.sampling, part.image.voxels(),
-                                     part.image.connectivity(request_.method.tiling()), rising,
-                                     SteadyQuestion{axes_, {}}.axis_set());
+    if (const auto note =
+            foretell_long_times(engine, request_.sampling, part.image.voxels(), rising.back());
+        note && part.block == 0)
+      context_.observer.note(name_ + ": " + *note);
+    const std::vector<std::array<Estimate, 3>> apparent = measure_apparent_diffusivity(
+        engine, request_.sampling, part.image.voxels(),
+        part.image.connectivity(request_.method.tiling()), rising, set_of(axes_));
     for (const double time : request_.times) {
       const auto& at_time =
           apparent[static_cast<std::size_t>(std::ranges::find(rising, time) - rising.begin())];
@@ -230,7 +232,7 @@ Measurements tortuosity(const std::vector<ImageSource>& images, const Tortuosity
     const auto fail = [&](const std::string& message) {
       context.observer.failure(message);
       own.rows = {failed_row(
-          columns, source.name,
+          columns, source.name, source.crop,
           std::string(request.axes.size() == 1 ? axis_names.at(request.axes[0]) : ""), message)};
     };
     std::optional<ImageJob> job;

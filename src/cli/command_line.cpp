@@ -206,7 +206,7 @@ class CommandLine {
         ->allow_extra_args(false);
     tortuosity->add_option("--blocks", arguments_.blocks, "Also measure each of N x N x N blocks")
         ->type_name("N")
-        ->check(between(1, 1e9));
+        ->check(between(1, most_blocks_along_an_axis));
     const auto add_text = [&](const char* name, std::optional<std::string>& value,
                               const char* help) {
       return tortuosity->add_option_function<std::string>(

@@ -13,6 +13,8 @@
 namespace fluxwalk {
 namespace {
 
+constexpr const char* phase_forms = "--phase: write LABEL, LABEL=D or LABEL=D:POROSITY";
+
 struct TortuosityOptions {
   std::vector<std::string> images;
   std::vector<ImageOptions> options;  ///< one for each crop
@@ -31,7 +33,7 @@ Value phase_entry(const std::string& text) {
   Value entry = Value::of(1);
   if (equals != std::string::npos) {
     const std::vector<std::string> parts = split(text.substr(equals + 1), ':');
-    if (parts.size() > 2) throw InputError("--phase: write LABEL, LABEL=D or LABEL=D:POROSITY");
+    if (parts.size() > 2) throw InputError(phase_forms);
     entry = parse_value(parts[0]);
     if (parts.size() == 2) {
       entry = {.items = {entry, parse_value(parts[1])}};
@@ -44,11 +46,14 @@ Value phase_entry(const std::string& text) {
 }
 
 /// The options go through the same reader as the keys of a parameter file.
-TortuosityOptions read_tortuosity_options(const Arguments& arguments) {
+TortuosityOptions read_tortuosity_options(const Arguments& arguments, Observer& observer) {
   TortuosityOptions given{arguments.images, {}, {arguments.axis_numbers()}};
   Document document;
   Value phases;
   for (const std::string& word : arguments.phases) {
+    if (const std::size_t colon = word.find(':');
+        colon < word.find('=') && is_phase(word.substr(0, colon)) && !std::filesystem::exists(word))
+      throw InputError(phase_forms);
     // --phase takes several words, so it also takes the images that follow it.
     if (!is_phase(word) && &word != arguments.phases.data()) {
       given.images.push_back(word);
@@ -85,6 +90,11 @@ TortuosityOptions read_tortuosity_options(const Arguments& arguments) {
     }
   }
   reading.finish();
+  for (const std::string& warning : reading.warnings) observer.warning(warning);
+  constexpr double shortest_likely_path = 1e-3;  // in voxels
+  if (options.voxel.empty() &&
+      given.request.method.mean_free_path.value_or(1) < shortest_likely_path)
+    observer.warning("--voxel is not given, so the mean free path is in voxels, and far below one");
   if (given.options.empty()) given.options = {options};
   if (given.images.empty()) throw InputError("name at least one image");
   if (arguments.times) given.request.times = read_list(*arguments.times, "--times");
@@ -130,11 +140,13 @@ class TortuosityOutput {
 }  // namespace
 
 int tortuosity_command(const Arguments& arguments, Context& context) {
-  TortuosityOptions given = read_tortuosity_options(arguments);
+  TortuosityOptions given = read_tortuosity_options(arguments, context.observer);
   std::vector<ImageSource> sources;
   for (const std::string& name : given.images) {
-    for (const ImageOptions& options : given.options)
-      sources.push_back({name, [&] { return load_image(name, options, context.stop); }});
+    for (std::size_t i = 0; i < given.options.size(); ++i) {
+      sources.push_back({name, [&, i] { return load_image(name, given.options[i], context.stop); },
+                         arguments.crops.empty() ? "" : arguments.crops[i]});
+    }
   }
   if (given.options[0].phases.empty() && !given.options[0].grey) {
     try {

@@ -46,11 +46,11 @@ std::string tortuosity_table(const std::vector<Row>& rows, bool shows_crops) {
   lines[0].emplace_back();
   for (const Row& row : rows) {
     std::vector<std::string>& line = lines.emplace_back(1, row.text("image"));
+    if (shows_crops) line.push_back(row.text("crop"));
     if (row.text("status") == "failed") {
       line.emplace_back("failed");
       continue;
     }
-    if (shows_crops) line.push_back(row.text("crop"));
     line.insert(line.end(),
                 {directions.at(row.text("axis")), fmt::format("{:.6f}", row.number("porosity")),
                  fmt::format("{:.6f}", row.number("connected_porosity"))});

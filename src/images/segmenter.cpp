@@ -95,7 +95,8 @@ class LabelSegmenter : public Segmenter {
     std::string fault = options_.phases.empty() ? "say which labels conduct, as in --phase 0" : "";
     for (const auto& phase : options_.phases) {
       if (std::ranges::count(labels_, phase.first, &Label::value) == 0)
-        fault = fmt::format("label {} is not in the image", phase.first);
+        fault = fmt::format("label {} is not in {}", phase.first,
+                            options_.crop == std::array<Span, 3>{} ? "the image" : "this crop");
     }
     if (!fault.empty()) {
       throw InputError(fmt::format("{}; {}its labels are {}", fault,

@@ -43,6 +43,12 @@ Phase read_phase(const Section& section, const Value& item) {
   if (!porosities.hold(phase.porosity))
     return refuse(fmt::format("the porosity {} is out of range; it must be {}", phase.porosity,
                               porosities.describe()));
+  if (phase.porosity < 1 && phase.diffusivity > phase.porosity) {
+    section.reading().warnings.push_back(fmt::format(
+        "phase {} has a diffusivity of {} and a porosity of only {}, so it conducts better than "
+        "straight pores could; the diffusivity is per total area, and comes first",
+        item.name, phase.diffusivity, phase.porosity));
+  }
   return phase;
 }
 

@@ -104,7 +104,7 @@ class PorousWalkers : public Model {
     laid->medium = medium;
     laid->medium.extent = {grid.face(0, first_cell), grid.face(0, end_cell)};
     const LayerMeans layers(medium.image->voxels(), medium.image->connectivity(Tiling::mirrored),
-                            medium.axes[0], SteadyQuestion{medium.axes, {}}.axis_set());
+                            medium.axes[0], set_of(medium.axes), medium.image->stop());
     laid->porosity = porosity_by_depth(layers.porosity, grid, first_cell, end_cell, medium.key);
     return laid;
   }
@@ -149,6 +149,7 @@ Field read_base_diffusivity(const Section& section, PorousMedium& medium) {
 void warn_of_grading(const Section& section, const PorousMedium& medium) {
   for (std::size_t along = medium.is_graded ? 1 : 0;
        along < medium.axes.size() && !medium.method.periodic; ++along) {
+    if (!medium.method.census(*medium.image).percolates(medium.axes[along])) continue;
     const std::optional<Grading>& grading = medium.image->clear_grading(medium.axes[along]);
     if (!grading) continue;
     const std::string remedy =
@@ -158,9 +159,9 @@ void warn_of_grading(const Section& section, const PorousMedium& medium) {
             : "graded = true follows only the image axis that lies along x";
     section.reading().warnings.push_back(fmt::format(
         "{} is clearly graded along its {} axis, where the mean of its voxels' diffusivity runs "
-        "from {:.3g} to {:.3g} "
-        "between its quarters, but every cell gets the whole image's values; {}",
-        medium.key, axis_names[medium.axes[along]], grading->lowest, grading->highest, remedy));
+        "from {:.3g} to {:.3g} between its {}, but every cell gets the whole image's values; {}",
+        medium.key, axis_names[medium.axes[along]], grading->lowest, grading->highest,
+        grading->parts, remedy));
   }
 }
 
@@ -178,8 +179,7 @@ void place_image(const Section& section, std::vector<std::string> axes, std::siz
   if (std::ranges::max(medium.axes) >= own_dimensions)
     return section.complain("axes", "the image is a single page, so it has no z axis");
   const PoreCensus& census = medium.method.census(*image);
-  walkers.porosity =
-      Field::constant(census.connected_porosity(SteadyQuestion{medium.axes, {}}.axis_set()));
+  walkers.porosity = Field::constant(census.connected_porosity(set_of(medium.axes)));
   if (medium.is_graded) axes.resize(1);
   if (dimensions > 0 &&
       (medium.is_graded ? !census.percolates(medium.axes[0]) : walkers.porosity.is_zero())) {
@@ -189,8 +189,8 @@ void place_image(const Section& section, std::vector<std::string> axes, std::siz
                                         fmt::join(axes, " or ")));
   }
   medium.image = image;
-  medium.is_on_grid = dimensions > 0;
-  if (medium.is_on_grid) warn_of_grading(section, medium);
+  medium.is_in_a_run = dimensions > 0;
+  if (medium.is_in_a_run) warn_of_grading(section, medium);
 }
 
 std::shared_ptr<Model> read_porous(const Section& section, std::size_t dimensions,

@@ -16,9 +16,9 @@ struct PorousMedium {
   /// speed, and the open gas's is speed * path / 3.
   double unit = 1;
   bool is_graded = false;
-  Range extent{0, 1};       ///< along x, of a graded image
-  bool is_on_grid = false;  ///< and not measured alone, by `flux`
-  std::string key{};        ///< of the image, for messages
+  Range extent{0, 1};        ///< along x, of a graded image
+  bool is_in_a_run = false;  ///< and not measured alone, by `flux`
+  std::string key{};         ///< of the image, for messages
 
   /// Whether a box is one more count of the same transmissions, of which many share a batch.
   [[nodiscard]] bool is_plain() const { return method.counts_transmissions() && !is_graded; }

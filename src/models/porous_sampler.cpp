@@ -73,7 +73,7 @@ class WholeImageBox : public Sampler {
     for (const BoxState& state : states) {
       const std::size_t axis = medium_.axes[state.axis];
       if (std::ranges::count(question.axes, axis) == 0) question.axes.push_back(axis);
-      if (medium_.is_graded && medium_.is_on_grid) question.layer_axes[axis] = medium_.axes[0];
+      if (medium_.is_graded && medium_.is_in_a_run) question.layer_axes[axis] = medium_.axes[0];
     }
     note_cost(engine, medium_, question);
     answer_ = measure_steady(engine, *medium_.image, medium_.method, question);

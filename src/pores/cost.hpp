@@ -9,6 +9,10 @@ namespace fluxwalk {
 double expected_pore_steps(PoreImage& image, const PoreMethod& method,
                            const SteadyQuestion& question);
 
+/// A note if the apparent diffusivity at this time will take long.
+std::optional<std::string> foretell_long_times(Engine& engine, const Sampling& sampling,
+                                               const Voxels& voxels, double last_time);
+
 /// Whether the grid method is worth a GPU, and fits into it. The numbers are the same either way.
 bool solves_on_gpu(const Engine& engine, const Voxels& voxels, Tiling tiling);
 

@@ -22,13 +22,18 @@ constexpr double loosest_field_tolerance = 1e-9;
 /// With a mean chord of fewer voxels than this, smooth walls are uncertain by over 5%.
 constexpr double least_resolved_chord = 6;
 
+/// Likewise if the blur changes the pores' volume by more than this share, as it does in narrow
+/// tubes.
+constexpr double largest_volume_change = 0.025;
+
 /// Turns what has been found in each layer into shares of the whole.
 class LayerReader {
  public:
   LayerReader(PoreImage& image, std::size_t axis, std::size_t layer_axis)
       : voxels_(image.voxels()),
         is_across_(axis == layer_axis),
-        means_(voxels_, image.connectivity(Tiling::mirrored), layer_axis, 1U << axis) {}
+        means_(voxels_, image.connectivity(Tiling::mirrored), layer_axis, 1U << axis,
+               image.stop()) {}
 
   [[nodiscard]] const LayerMeans& means() const { return means_; }
 
@@ -60,12 +65,21 @@ SteadyAnswer count_transmissions(Engine& engine, PoreImage& image, const SteadyQ
     const std::optional<std::size_t>& layer_axis = question.layer_axes[axis];
     if (!layer_axis || !image.space()->census().percolates(axis)) continue;
     const LayerReader reader(image, axis, *layer_axis);
-    WalkedLayers walked = walk_through_layers(engine, sampling, image.voxels(), image_axes[i],
-                                              *layer_axis, reader.means());
+    WalkedLayers walked =
+        walk_through_layers(engine, sampling, image.voxels(), image.connectivity(Tiling::mirrored),
+                            image_axes[i], *layer_axis, reader.means());
     engine.count_unconverged(walked.converged ? 0 : 1);
     answer.tensor[axis][axis].converged &= walked.converged;
     answer.layers[axis] = reader.read(std::move(walked.values), sampling.tolerance,
                                       std::max(estimates[i].value, estimates[i].error));
+    answer.layers[axis]->converged = walked.converged && walked.missed_share == 0;
+    if (walked.missed_share > 0) {
+      answer.caveats.push_back(fmt::format(
+          "along {} the walkers have missed up to {:.0f}% of a layer's pores, which lie in or "
+          "behind much slower phases. The profile gives those the concentration of the rest, which "
+          "is not in its errors; the grid method misses none",
+          axis_names[axis], 100 * walked.missed_share));
+    }
   }
   return answer;
 }
@@ -75,7 +89,7 @@ SteadyAnswer follow_tracers(Engine& engine, PoreImage& image, const PoreMethod& 
   const Voxels& voxels = image.voxels();
   const Connectivity& connectivity = image.connectivity(method.tiling());
   SteadyAnswer answer;
-  unsigned axes = question.axis_set();
+  unsigned axes = set_of(question.axes);
   if (method.mean_free_path) {
     GasTransport gas = measure_gas_transport(engine, question.sampling, voxels, connectivity,
                                              *method.mean_free_path, axes);
@@ -84,12 +98,13 @@ SteadyAnswer follow_tracers(Engine& engine, PoreImage& image, const PoreMethod& 
     axes &= ~gas.endless_axes;
     const double longest_edge =
         *std::max_element(voxels.edge.begin(), voxels.edge.begin() + voxels.dimensions());
-    if (const double chord = gas.mean_chord.value / longest_edge; chord < least_resolved_chord) {
+    const double chord = gas.mean_chord.value / longest_edge;
+    if (chord < least_resolved_chord || std::abs(gas.volume_change) > largest_volume_change) {
       answer.caveats.push_back(fmt::format(
-          "the mean chord is only {:.2g} voxels, so the image hardly shows where its walls are; "
-          "the "
-          "result may be off by more than 5%, which is not in its error. Use a finer image",
-          chord));
+          "the image hardly shows where its walls are: the mean chord is {:.2g} times a voxel's "
+          "longest edge, and smoothing changes the pores' volume by {:+.1f}%. The result may be "
+          "off by 5% or more, which is not in its error. Use a finer image",
+          chord, 100 * gas.volume_change));
     }
   } else {
     answer.tensor = measure_hopping_tensor(engine, question.sampling, voxels, connectivity, axes);
@@ -103,7 +118,7 @@ SteadyAnswer solve_on_grid(Engine& engine, PoreImage& image, const PoreMethod& m
                            const SteadyQuestion& question) {
   const Voxels& voxels = image.voxels();
   const Connectivity& connectivity = image.connectivity(method.tiling());
-  const Members wanted{question.axis_set()};
+  const Members wanted{set_of(question.axes)};
   // A row of the tensor needs the solutions along all the axes.
   const Members solved{connectivity.census.percolating(method.periodic ? all_axes : wanted.bits)};
   const bool needs_fields =
@@ -159,7 +174,7 @@ SteadyAnswer solve_on_grid(Engine& engine, PoreImage& image, const PoreMethod& m
 
 }  // namespace
 
-unsigned SteadyQuestion::axis_set() const {
+unsigned set_of(std::span<const std::size_t> axes) {
   unsigned set = 0;
   for (const std::size_t axis : axes) set |= 1U << axis;
   return set;

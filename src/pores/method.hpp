@@ -33,6 +33,9 @@ struct PoreMethod {
 /// Throws an `InputError` if the method cannot take this image.
 void require_fit(const PoreMethod& method, const Voxels& voxels);
 
+/// With bit a for axis a.
+unsigned set_of(std::span<const std::size_t> axes);
+
 struct SteadyQuestion {
   std::vector<std::size_t> axes;  ///< of the image
   Sampling sampling;
@@ -40,14 +43,13 @@ struct SteadyQuestion {
   /// image must then lie between reservoirs.
   std::array<std::optional<std::size_t>, 3> layer_axes{};
   std::function<void(const VoxelField&)> take_field{};  ///< for each axis, on the grid
-
-  [[nodiscard]] unsigned axis_set() const;
 };
 
 /// The flow along one axis, layer by layer.
 struct FlowByLayer {
   LayerValues values;  ///< mean concentrations across the layers, and flows along them
   DepthShares shares;
+  bool converged = true;
 };
 
 struct SteadyAnswer {

@@ -137,16 +137,17 @@ Row time_row(const PoreColumns& columns, const ImagePart& part, std::size_t axis
   return row_of(columns, found);
 }
 
-Row failed_row(const PoreColumns& columns, const std::string& name, const std::string& axis,
-               const std::string& message) {
-  return row_of(columns, {name, axis, "failed", message});
+Row failed_row(const PoreColumns& columns, const std::string& name, const std::string& crop,
+               const std::string& axis, const std::string& message) {
+  return row_of(columns,
+                {.name = name, .axis = axis, .status = "failed", .message = message, .crop = crop});
 }
 
 std::vector<Row> profile_rows(const ImagePart& part, std::size_t axis, const SteadyAnswer& answer) {
   const Voxels& voxels = part.image.voxels();
   const Connectivity& connectivity = part.image.connectivity(Tiling::mirrored);
-  const LayerMeans all(voxels, connectivity, axis, Connectivity::conducts);
-  const LayerMeans connected(voxels, connectivity, axis, 1U << axis);
+  const LayerMeans all(voxels, connectivity, axis, Connectivity::conducts, part.image.stop());
+  const LayerMeans connected(voxels, connectivity, axis, 1U << axis, part.image.stop());
   const Estimate& whole = answer.tensor[axis][axis];
   const std::optional<FlowByLayer>& flow = answer.layers[axis];
   const auto layers = static_cast<double>(voxels.shape[axis]);
@@ -181,6 +182,7 @@ std::vector<Row> profile_rows(const ImagePart& part, std::size_t axis, const Ste
                                       {"connected_porosity", connected.porosity[layer]}}});
     add_estimate(row, "concentration", concentration);
     add_estimate(row, "relative_diffusivity", local);
+    row.add("converged", whole.converged && (!flow || flow->converged));
   }
   return rows;
 }

@@ -27,8 +27,8 @@ Row steady_row(const PoreColumns& columns, const ImagePart& part, std::size_t ax
 Row time_row(const PoreColumns& columns, const ImagePart& part, std::size_t axis, double time,
              const Estimate& apparent);
 
-Row failed_row(const PoreColumns& columns, const std::string& name, const std::string& axis,
-               const std::string& message);
+Row failed_row(const PoreColumns& columns, const std::string& name, const std::string& crop,
+               const std::string& axis, const std::string& message);
 
 /// One for each layer along the axis.
 std::vector<Row> profile_rows(const ImagePart& part, std::size_t axis, const SteadyAnswer& answer);

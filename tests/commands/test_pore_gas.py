@@ -112,10 +112,43 @@ def test_an_endless_slit_has_no_knudsen_diffusivity(fw):
     assert "no finite diffusivity" in fw("run", fw.case(GAS + "speed = 400"), status=1).stderr
 
 
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("kind", ["between spheres", "slanted, beside a tube"])
+def test_a_slit_is_found_among_wider_channels(fw, kind):
+    if kind == "between spheres":
+        pores = periodic_spheres(24, [[0.5, 0.5, 0.5]], 10 / 24)
+    else:
+        z, y, _ = np.indices((48, 48, 2))
+        pores = ((z + y) % 48 < 3) | ((z - 12) ** 2 + (y - 12) ** 2 < 14**2)
+    row = fly(fw, pores, "inf", "--periodic", "--axis", "x", "--tolerance", 0.05)[0]
+    assert row["diffusivity_over_speed"] is None and "no finite" in row["message"]
+
+
+@pytest.mark.unsanitized
+def test_a_short_path_round_fibres_meets_rayleigh(fw):
+    y, x = np.indices((24, 24)) + 0.5
+    pores = (x - 12.1) ** 2 + (y - 11.8) ** 2 > 7**2
+    solid = 1 - pores.mean()
+    truth = 1 - 2 * solid / (1 + solid - 0.3058 * solid**4)
+    row = fly(fw, pores, 1e-5, "--periodic", "--axis", "x", "--tolerance", 0.015)[0]
+    assert_agrees(row, "relative_diffusivity", truth, 0.016, bias=0.01)
+
+
+def test_a_nearly_open_image(fw):
+    pores = np.ones((32, 32, 32), bool)
+    pores[5, 6, 7] = False
+    for row in fly(fw, pores, 1, "--tolerance", 0.1):
+        assert_agrees(row, "relative_diffusivity", 1, 0.11)
+
+
 def test_a_coarse_image_is_warned_of(fw):
     pores = np.random.default_rng(1).random((6, 6, 6)) < 0.6
     options = ("--phase", 1, "--mean-free-path", 1, "--tolerance", 0.3)
     assert "Use a finer image" in fw("tortuosity", save(pores), *options).stderr
+    # The blur narrows a thin tube, whose chord alone would pass.
+    for radius, is_coarse in ((4, True), (7, False)):
+        done = fw("tortuosity", save(tube(18, radius, diagonal=False)[..., :2]), *options)
+        assert ("Use a finer image" in done.stderr) == is_coarse
 
 
 @pytest.mark.unsanitized

@@ -1,6 +1,7 @@
 """Hopping walkers and the grid method, against direct solves that share no code with them."""
 
 import csv
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -149,6 +150,27 @@ def test_apparent_diffusivity_with_porous_phases_and_sealed_pores(fw, periodic):
 
 
 @pytest.mark.unsanitized
+def test_one_crack_among_many_narrow_pores_is_not_missed(fw):
+    # Walkers in a pore of two voxels have a mean square displacement of 1 / 2.
+    pores = np.zeros((6000, 3), bool)
+    pores[::2, :2] = pores[0] = True
+    share, time = 3 / pores.sum(), 1000
+    options = ("--phase", 1, "--periodic", "--axis", "x", "--times", time, "--tolerance", 0.15)
+    for seed in range(3):
+        row = rows_of(fw, pores, *options, "--seed", seed)[0]
+        assert_agrees(row, "apparent_diffusivity", share + (1 - share) / (4 * time), 0.25)
+
+
+def test_a_time_in_the_wrong_unit_is_foretold(fw):
+    options = ("--phase", 1, "--voxel", 1e-6, "--times", 1e-3)
+    words = fw.words(("tortuosity", save(np.ones((4, 4), bool)), *options))
+    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
+        first_lines = process.stderr.readline() + process.stderr.readline()
+        process.kill()
+    assert "or more to reach the time" in first_lines
+
+
+@pytest.mark.unsanitized
 def test_the_short_time_law(fw):
     # D(t) = 1 - 4 / (9 sqrt(pi)) (S / V) sqrt(t) + O(t), where S is the smooth surface.
     # For a sphere the next term is + (S / V) t / (6 R).
@@ -192,8 +214,8 @@ def read_profile():
     with Path("profile.csv").open() as file:
         rows = list(csv.DictReader(file))
     return {
-        name: np.array([float(row[name] or "nan") for row in rows]) for name in list(rows[0])[3:]
-    }
+        name: np.array([float(row[name] or "nan") for row in rows]) for name in list(rows[0])[3:-1]
+    } | {"converged": np.array([row["converged"] == "true" for row in rows])}
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -206,7 +228,7 @@ def test_profile(fw, method):
     profile = read_profile()
     porosity = np.array([0, 1, 0.4])[labels]
     field = Network(np.array([0, 1, 0.1])[labels], (1, 2, 1.5)).steady(1)[1]
-    assert profile["depth"] == approx(2 * np.arange(24) + 1)
+    assert profile["depth"] == approx(2 * np.arange(24) + 1) and profile["converged"].all()
     assert profile["porosity"] == approx(porosity.mean(axis=(0, 2)))
     assert (
         abs(profile["concentration"] - layer_means(field, 1, porosity))
@@ -227,6 +249,23 @@ def test_the_profile_of_layers_gives_their_own_diffusivities(fw, method):
         abs(profile["relative_diffusivity"] - truth) < 4 * profile["relative_diffusivity_error"]
     ).all()
     assert (profile["relative_diffusivity_error"] < 0.15 * truth).all()
+
+
+def test_a_profile_tells_of_pores_that_walkers_have_missed(fw):
+    labels = 1 + (np.random.default_rng(9).random((12, 12, 16)) < 0.4).astype("u1")
+    options = ("--phase", "1=1000", "2=1e-6", "--axis", "x", "--profile", "profile.csv")
+    assert "have missed up to" in fw("tortuosity", save(labels), *options).stderr
+    profile = read_profile()
+    field = Network(np.array([0, 1000, 1e-6])[labels]).steady(0)[1]
+    assert profile["concentration"] == approx(layer_means(field, 0), abs=0.025)
+    assert not profile["converged"].any()
+
+
+def test_a_profile_that_is_cut_short_says_so(fw):
+    options = ("--phase", 1, "--axis", "x", "--profile", "profile.csv", "--max-steps", 1e4)
+    rows_of(fw, np.ones((4, 200), bool), *options)
+    profile = read_profile()
+    assert not profile["converged"].any() and np.isfinite(profile["concentration"]).all()
 
 
 @pytest.mark.parametrize("periodic", [False, True])

@@ -65,6 +65,10 @@ def test_grading_is_warned_of(fw):
     assert "set walkers.graded = true" in fw("check", case).stderr
     assert "clearly graded" in fw.run(case, "walkers.method=grid")["attrs"]["stderr"]
     assert "graded" not in fw("check", case, "--set", "walkers.axes=y").stderr
+    skin = graded_pores((300, 8, 96), 0.7, 0.7)
+    skin[..., 4] &= np.arange(300)[:, None] % 30 == 0
+    save(skin)
+    assert "between its layers" in fw("check", case).stderr
     for seed in range(20):
         save(graded_pores((12, 12, 16), 0.7, 0.7, seed))
         assert "graded" not in fw("check", case).stderr

@@ -103,6 +103,29 @@ def test_plots(fw):
             Path(name).write_text(fw("tortuosity", image, *options).stdout)
         fw("plot", name, "-o", "figure.svg")
         assert text in Path("figure.svg").read_text()
+    crops = ("--crop", ":6,:,:", "--crop", "6:,:,:", "--csv")
+    Path("crops.csv").write_text(fw("tortuosity", image, *GRID, *crops).stdout)
+    fw("plot", "crops.csv", "-o", "figure.svg")
+    assert "image.tif 6:12,0:12,0:12" in Path("figure.svg").read_text()
+    fw("tortuosity", image, *GRID, "--field", "field.h5")
+    assert "open it in xarray" in fw("plot", "field.h5", status=2).stderr
+
+
+def test_a_crop_that_fails_is_named(fw):
+    image = save(np.indices((4, 8))[1] > 3)
+    done = fw("tortuosity", image, *GRID, "--crop", ":4,:", "--crop", "4:,:", "--csv", status=1)
+    failed, *measured = csv.DictReader(done.stdout.splitlines())
+    assert failed["crop"] == ":4,:" and "label 1 is not in this crop" in failed["message"]
+    assert [row["status"] for row in measured] == ["complete"] * 2
+
+
+def test_likely_slips_are_pointed_out(fw):
+    words = ("tortuosity", save(np.ones((4, 4), bool)), "--tolerance", 0.1, "--phase")
+    assert "--voxel is not given" in fw(*words, 1, "--mean-free-path", 7e-8).stderr
+    assert "warning" not in fw(*words, 1, "--mean-free-path", 7e-8, "--voxel", 5e-9).stderr
+    assert "better than straight pores" in fw(*words, "1=0.5:0.1").stderr
+    assert "warning" not in fw(*words, "1=0.1:0.5").stderr
+    assert "LABEL=D:POROSITY" in fw(*words, 1, "170:0.5", status=2).stderr
 
 
 @pytest.mark.parametrize(
@@ -133,7 +156,7 @@ def test_plots(fw):
         ("--phase 0=1:1:1", "LABEL=D:POROSITY"),
         ("--blocks 5", "too few for 5 blocks"),
         ("--blocks 0", "not a number from 1"),
-        ("--blocks 99", "at most 32"),
+        ("--blocks 99", "from 1 to 32"),
         ("--method fast", '"walk" or "grid"'),
     ],
 )

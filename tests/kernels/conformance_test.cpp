@@ -185,7 +185,7 @@ const std::map<std::string, PinnedModel> models{
     {"analog", {analog, 735790937, 329761}},
     {"porous", {porous, 502206689, 2400132}},
     {"lattice_gas", {lattice_gas, 3311447351, 1294336}},
-    {"pore_methods", {pore_methods, 2370150114, 3416947}},
+    {"pore_methods", {pore_methods, 514364789, 3082951}},
     {"rule", {own_rule, 867003134, 180224}},
     {"crystal", {own_crystal, 1463318686, 41139}}};
 
