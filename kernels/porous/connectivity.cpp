@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/machine.hpp"
+
 namespace fluxwalk {
 
 void PoreCensus::add(const Voxels& voxels, const Stretch& stretch, unsigned spans) {
@@ -50,8 +52,11 @@ bool PoreCensus::spans_together(unsigned axes) const {
   return true;
 }
 
-Connectivity::Connectivity(const Voxels& voxels, Tiling how, StopToken stop)
-    : tiling(how), marks(voxels.count()) {
+Connectivity::Connectivity(const Voxels& voxels, Tiling how, StopToken stop) : tiling(how) {
+  constexpr double bytes_per_voxel = 2.5;  // for the voxels, their marks, and the walkers' bricks
+  require_memory(bytes_per_voxel * static_cast<double>(voxels.count()),
+                 "this method, on this image,", "crop it");
+  marks.resize(voxels.count());
   visit_clusters(voxels, tiling, stop, [&](const Stretch& stretch, const PoreCluster& cluster) {
     census.add(voxels, stretch, cluster.spans);
     u8* first = &marks[voxels.index(stretch.begin, stretch.y, stretch.z)];
