@@ -31,6 +31,7 @@ struct Phase {
   double diffusivity = 1;  ///< per total area, relative to the open fluid
   double porosity = 1;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it misreads the comparison that the compiler writes.
   auto operator<=>(const Phase&) const = default;
 };
 

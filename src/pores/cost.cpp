@@ -28,7 +28,7 @@ double hops_per_second(Engine& engine) {
 std::optional<std::string> foretell_long_flights(Engine& engine, PoreImage& image,
                                                  const PoreMethod& method,
                                                  const SteadyQuestion& question) {
-  constexpr double flights_per_second_of_core = 2e7;
+  constexpr double flights_per_second_of_core = 5e6;
 
   if (engine.on_gpu()) return std::nullopt;
   const double seconds = expected_pore_steps(image, method, question) /
