@@ -43,10 +43,8 @@ def test_overlapping_spheres(fw, gpu, side, allowed):
         assert found == approx(truth, rel=allowed)
 
 
-@pytest.mark.parametrize(
-    ("radius", "apart", "off"), [(4, 0.04, 0.1), (6, 0.03, 0.05), (8, 0.03, 0.04)]
-)
-def test_a_tube_along_a_body_diagonal(fw, gpu, radius, apart, off):
+@pytest.mark.parametrize(("radius", "off"), [(4, 0.1), (6, 0.05), (8, 0.04)])
+def test_a_tube_along_a_body_diagonal(fw, gpu, radius, off):
     # The blur narrows a tube, and the first one so much that it is warned of.
     # A tube's diffusivity along its own axis, speed * diameter / 3, is the tensor's trace.
     shares = []
@@ -58,7 +56,7 @@ def test_a_tube_along_a_body_diagonal(fw, gpu, radius, apart, off):
         )
         shares.append(3 * mean_of(rows, "diffusivity_over_speed") / (pores.mean() * diameter / 3))
     print(f"radius {radius}: axis {shares[0] - 1:+.2%}, diagonal {shares[1] - 1:+.2%}")
-    assert shares[1] == approx(shares[0], rel=apart) and shares == approx([1, 1], rel=off)
+    assert shares[1] == approx(shares[0], rel=0.03) and shares == approx([1, 1], rel=off)
 
 
 def test_a_short_path_tends_to_the_continuum(fw, gpu):
