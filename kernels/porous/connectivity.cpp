@@ -1,6 +1,7 @@
 #include "kernels/porous/connectivity.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/machine.hpp"
 
@@ -26,17 +27,15 @@ void PoreCensus::add(const Voxels& voxels, const Stretch& stretch, unsigned span
   diffusivity_ += diffusivity;
 }
 
-double PoreCensus::volume_of(unsigned spans) const {
-  double volume = 0;
-  for (unsigned one = 0; one <= all_axes; ++one)
-    volume += (spans >> one & 1) != 0 ? volume_by_spans_[one] : 0;
-  return volume;
+double PoreCensus::porosity() const {
+  return std::accumulate(volume_by_spans_.begin(), volume_by_spans_.end(), 0.0) / voxels_;
 }
 
 double PoreCensus::connected_porosity(unsigned axes) const {
-  unsigned spans = 0;
-  for (unsigned one = 0; one <= all_axes; ++one) spans |= (one & axes) != 0 ? 1U << one : 0;
-  return volume_of(spans) / voxels_;
+  double volume = 0;
+  for (unsigned one = 0; one <= all_axes; ++one)
+    volume += (one & axes) != 0 ? volume_by_spans_[one] : 0;
+  return volume / voxels_;
 }
 
 unsigned PoreCensus::percolating(unsigned axes) const {

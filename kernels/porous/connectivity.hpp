@@ -16,7 +16,7 @@ class PoreCensus {
  public:
   void add(const Voxels& voxels, const Stretch& stretch, unsigned spans);
 
-  [[nodiscard]] double porosity() const { return volume_of(all_spans) / voxels_; }
+  [[nodiscard]] double porosity() const;
 
   /// Of the clusters that span any of these axes.
   [[nodiscard]] double connected_porosity(unsigned axes) const;
@@ -35,12 +35,7 @@ class PoreCensus {
   [[nodiscard]] double mean_diffusivity() const { return diffusivity_ / voxels_; }
 
  private:
-  static constexpr unsigned all_spans = 0xff;
-
-  /// `spans` has a bit for each set of axes that a cluster may span.
-  [[nodiscard]] double volume_of(unsigned spans) const;
-
-  std::array<double, 8> volume_by_spans_{};
+  std::array<double, 8> volume_by_spans_{};  ///< by the set of axes that a cluster spans
   double diffusivity_ = 0;
   double voxels_ = 1;
 };

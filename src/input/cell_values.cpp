@@ -183,14 +183,16 @@ class SpeciesCells {
   }
 
   void lay_out_materials() {
-    std::vector holds_layer(walkers_.models.size(), std::vector<bool>(grid_.cells[0]));
-    for (std::size_t row = 0; walkers_.moves() && row < grid_.cell_count(); row += grid_.cells[0]) {
-      for (std::size_t x = 0; x < grid_.cells[0]; ++x)
-        holds_layer[walkers_.by_cell[row + x]][x] = true;
-    }
     for (std::size_t material = 0; material < walkers_.models.size(); ++material) {
+      const auto holds_layer = [&](std::size_t x) {
+        for (std::size_t cell = x; walkers_.moves() && cell < grid_.cell_count();
+             cell += grid_.cells[0]) {
+          if (walkers_.by_cell[cell] == material) return true;
+        }
+        return false;
+      };
       try {
-        if (auto laid = walkers_.models[material]->laid_on(grid_, holds_layer[material]))
+        if (auto laid = walkers_.models[material]->laid_on(grid_, holds_layer))
           walkers_.models[material] = std::move(laid);
       } catch (const InputError& error) {
         (material == 0 ? keys_.home : keys_.regions[material - 1])

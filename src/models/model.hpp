@@ -101,10 +101,10 @@ class Model {
                             const std::vector<FaceState>& /*states*/) const {}
 
   /// For walkers that depend on where along x their cells are: a copy that knows. By default null.
-  /// `holds_layer` tells, for each cell along x, whether any with that x is theirs. It may throw an
+  /// `holds_layer` tells, for a cell along x, whether any with that x is theirs. It may throw an
   /// `InputError`.
   [[nodiscard]] virtual std::shared_ptr<const Model> laid_on(
-      const Grid& /*grid*/, const std::vector<bool>& /*holds_layer*/) const {
+      const Grid& /*grid*/, const std::function<bool(std::size_t)>& /*holds_layer*/) const {
     return nullptr;
   }
 

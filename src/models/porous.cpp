@@ -86,17 +86,19 @@ class PorousWalkers : public Model {
   }
 
   [[nodiscard]] std::shared_ptr<const Model> laid_on(
-      const Grid& grid, const std::vector<bool>& holds_layer) const override {
+      const Grid& grid, const std::function<bool(std::size_t)>& holds_layer) const override {
     if (!medium.is_graded || !medium.image) return nullptr;
-    const auto first = std::ranges::find(holds_layer, true);
-    const auto end = std::find(first, holds_layer.end(), false);
-    if (first == end) return nullptr;
-    if (std::find(end, holds_layer.end(), true) != holds_layer.end())
+    std::vector<std::size_t> held;
+    for (std::size_t x = 0; x < grid.cells[0]; ++x) {
+      if (holds_layer(x)) held.push_back(x);
+    }
+    if (held.empty()) return nullptr;
+    const std::size_t first_cell = held.front();
+    const std::size_t end_cell = held.back() + 1;
+    if (held.size() != end_cell - first_cell)
       throw InputError(
           "a graded image is laid once along x, so other materials may not cut its cells into "
           "separate stretches");
-    const auto first_cell = static_cast<std::size_t>(first - holds_layer.begin());
-    const auto end_cell = static_cast<std::size_t>(end - holds_layer.begin());
     const auto laid = std::make_shared<PorousWalkers>();
     laid->kind = kind;
     laid->material = material;

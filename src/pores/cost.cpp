@@ -94,11 +94,9 @@ std::optional<std::string> advise_on_cost(Engine& engine, PoreImage& image,
   if (method.mean_free_path) return foretell_long_flights(engine, image, method, question);
   if (method.on_grid || count > most_cells) return std::nullopt;
   const auto threads = static_cast<double>(engine.pool().size());
-  const bool follows_layers =
-      std::ranges::any_of(question.layer_axes, &std::optional<std::size_t>::has_value);
-  const double slowness = follows_layers    ? slowness_with_layers
-                          : method.periodic ? slowness_of_periodic_walk
-                                            : 1;
+  const double slowness = question.follows_layers() ? slowness_with_layers
+                          : method.periodic         ? slowness_of_periodic_walk
+                                                    : 1;
   const double walking =
       expected_pore_steps(image, method, question) * slowness / hops_per_second(engine);
   if (walking < least_wait) return std::nullopt;

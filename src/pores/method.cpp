@@ -121,9 +121,7 @@ SteadyAnswer solve_on_grid(Engine& engine, PoreImage& image, const PoreMethod& m
   const Members wanted{set_of(question.axes)};
   // A row of the tensor needs the solutions along all the axes.
   const Members solved{connectivity.census.percolating(method.periodic ? all_axes : wanted.bits)};
-  const bool needs_fields =
-      question.take_field ||
-      std::ranges::any_of(question.layer_axes, [](const auto& one) { return one.has_value(); });
+  const bool needs_fields = question.take_field || question.follows_layers();
   const double tolerance = std::min(
       question.sampling.tolerance, needs_fields ? loosest_field_tolerance : loosest_grid_tolerance);
 

@@ -43,6 +43,10 @@ struct SteadyQuestion {
   /// image must then lie between reservoirs.
   std::array<std::optional<std::size_t>, 3> layer_axes{};
   std::function<void(const VoxelField&)> take_field{};  ///< for each axis, on the grid
+
+  [[nodiscard]] bool follows_layers() const {
+    return std::ranges::any_of(layer_axes, [](const auto& one) { return one.has_value(); });
+  }
 };
 
 /// The flow along one axis, layer by layer.
