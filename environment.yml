@@ -4,20 +4,21 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
+  - c-compiler
   - cli11
   - cmake>=3.25
+  - cxx-compiler
   - eigen
   - fmt
   - gemmi
-  - gcc=13
-  - gxx=13
-  - gcc_linux-64=13
-  - gxx_linux-64=13
+  - gxx>=12,<14  # which most versions of nvcc accept
   - hdf5
+  - libpng
   - libtiff>=4.5
   - ninja
   - nlohmann_json
   - pkg-config
+  - pugixml
   - tomlplusplus
   - zlib
   - python>=3.11

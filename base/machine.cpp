@@ -7,37 +7,30 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
-#include <fstream>
 #include <thread>
 
+#include "base/control_groups.hpp"
 #include "base/error.hpp"
 
 namespace fluxwalk {
 namespace {
 
-/// Slurm and containers limit memory through the control group or one of its ancestors.
-double control_group_limit(double limit) {
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    if (!line.starts_with("0::")) continue;
-    for (std::filesystem::path group = line.substr(3);; group = group.parent_path()) {
-      double bytes = 0;
-      if (std::ifstream("/sys/fs/cgroup" + group.string() + "/memory.max") >> bytes) {
-        limit = std::min(limit, bytes);
-      }
-      if (!group.has_relative_path()) break;
-    }
-  }
-  return limit;
+const ControlGroupLimits& limits_of_job() {
+  static const ControlGroupLimits limits = control_group_limits();
+  return limits;
 }
 
 }  // namespace
 
+std::size_t cores_of_job() {
+  const double all = std::max(1U, std::thread::hardware_concurrency());
+  return static_cast<std::size_t>(std::min(all, std::ceil(limits_of_job().cores)));
+}
+
 std::size_t usable_cores() {
   cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) != 0) return std::thread::hardware_concurrency();
-  return static_cast<std::size_t>(CPU_COUNT(&cores));
+  if (sched_getaffinity(0, sizeof cores, &cores) != 0) return cores_of_job();
+  return std::min(static_cast<std::size_t>(CPU_COUNT(&cores)), cores_of_job());
 }
 
 double usable_memory() {
@@ -46,7 +39,7 @@ double usable_memory() {
     getrlimit(RLIMIT_AS, &address_space);
     const double physical =
         static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-    return control_group_limit(std::min(physical, static_cast<double>(address_space.rlim_cur)));
+    return std::min({physical, static_cast<double>(address_space.rlim_cur), limits_of_job().bytes});
   }();
   return bytes;
 }

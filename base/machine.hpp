@@ -6,7 +6,10 @@
 
 namespace fluxwalk {
 
-/// The cores that this process may use.
+/// The machine's cores, or fewer if a quota limits the processor time of this job's processes.
+std::size_t cores_of_job();
+
+/// Those of them that this process may use.
 std::size_t usable_cores();
 
 /// The bytes of memory that this process may use: the machine's, or its job's limit.

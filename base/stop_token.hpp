@@ -28,12 +28,13 @@ class StopToken {
 
   /// Throws `Interrupted` if a stop has been asked for. Every long loop calls it.
   void check() const {
-    if (const int number = signal_ != nullptr ? signal_->load() : 0; number != 0) {
-      throw Interrupted(number);
-    }
+    if (const int number = signal_ != nullptr ? signal_->load() : 0; number != 0) interrupt(number);
   }
 
  private:
+  /// It is not inline, since walks that are compiled for one instruction set call `check` too.
+  [[noreturn]] static void interrupt(int signal);
+
   const std::atomic<int>* signal_ = nullptr;
 };
 

@@ -29,36 +29,10 @@ foreach(width IN LISTS fluxwalk_widths)
   add_compile_definitions(FLUXWALK_HAS_WIDTH_${width})
 endforeach()
 
-set(fluxwalk_has_cuda OFF)
-if(FLUXWALK_CUDA)
-  find_program(CMAKE_CUDA_COMPILER NAMES $ENV{CUDACXX} nvcc PATHS /usr/local/cuda/bin)
-  if(CMAKE_CUDA_COMPILER)
-    set(fluxwalk_has_cuda ON)
-  elseif(NOT FLUXWALK_CUDA STREQUAL "AUTO")
-    message(FATAL_ERROR "FLUXWALK_CUDA is ON, but nvcc was not found; set CMAKE_CUDA_COMPILER")
-  endif()
-endif()
+include(${CMAKE_CURRENT_LIST_DIR}/Nvcc.cmake)
+fluxwalk_find_nvcc()
 
 if(fluxwalk_has_cuda)
-  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-    # The PTX of sm_90 also serves later cards.
-    set(architectures 75-real 80-real 90)
-    if(FLUXWALK_NATIVE)
-      execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
-                      OUTPUT_VARIABLE capabilities ERROR_QUIET RESULT_VARIABLE failed)
-      string(REGEX MATCHALL "[0-9]+\\.[0-9]" capabilities "${capabilities}")
-      if(capabilities AND NOT failed)
-        string(REPLACE "." "" architectures "${capabilities}")
-        list(REMOVE_DUPLICATES architectures)
-        # Cards that are newer than this toolkit may know compile the PTX of sm_90.
-        list(TRANSFORM architectures REPLACE "^1[0-9][0-9]$" 90)
-      else()
-        # A login node has no GPU to ask. The driver compiles this PTX for whichever card it meets.
-        set(architectures 75-virtual)
-      endif()
-    endif()
-    set(CMAKE_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "GPU architectures")
-  endif()
   set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
   enable_language(CUDA)
   # CMake 3.25.1 does not know that nvcc has C++20.

@@ -48,7 +48,7 @@ function(fluxwalk_walks target)
   while(ARGN)
     list(POP_FRONT ARGN header type)
     string(APPEND cpu "#include \"${header}\"\nnamespace fluxwalk {\ntemplate void "
-           "run_on_cpu<${type}, FLUXWALK_WIDTH>(const Share<${type}>&, Generator, u64, u64);\n}\n")
+           "run_on_cpu<${type}, FLUXWALK_WIDTH>(const Share<${type}>&, Generator, u64, u64, StopToken);\n}\n")
     string(APPEND gpu "#include \"${header}\"\nnamespace fluxwalk {\ntemplate void run_on_gpu"
            "(DeviceContext&, const Batch<${type}>&, u64, u64, ${type}::Tally*);\n}\n")
   endwhile()

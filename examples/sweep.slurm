@@ -12,7 +12,8 @@
 #SBATCH --requeue
 #SBATCH --open-mode=append
 
-srun --mpi=pmix fluxwalk sweep "${1:?name a parameter file}"
+# From Slurm 22.05 on, srun may not inherit the CPUs of each task.
+srun --mpi=pmix --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" fluxwalk sweep "${1:?name a parameter file}"
 status=$?
 if [ "$status" -eq $((128 + $(kill -l USR1))) ]; then
   scontrol requeue "$SLURM_JOB_ID"

@@ -86,6 +86,7 @@ fluxwalk_embed_headers(fluxwalk_kernels rule_headers.inc
   kernels/rule/bursts_on_gpu.cuh
   kernels/formula/single_precision.hpp
   rng/generator.hpp
+  rng/launch_timer.hpp
   rng/philox.hpp
   rng/real.hpp
   rng/stream.hpp

@@ -11,6 +11,17 @@ constexpr int insufficient_driver = 35;
 constexpr int no_device = 100;
 constexpr int no_kernel_image = 209;
 constexpr int unsupported_ptx = 222;
+
+constexpr int oldest_architecture = 70;
+constexpr int oldest_architecture_of_cuda_13 = 75;
+
+std::string advise_cuda_12(int architecture) {
+  return fmt::format(
+      "the GPU has the architecture {}, which CUDA 13 cannot compile for; build in a new folder "
+      "with the nvcc of CUDA 12 and -DCMAKE_CUDA_ARCHITECTURES={}, as docs/installing.md shows",
+      architecture, architecture);
+}
+
 }  // namespace
 
 std::string format_cuda_version(int version) {
@@ -26,12 +37,19 @@ std::string explain_cuda_error(int code, const CudaStatus& status, const std::st
     case unsupported_ptx:
       return fmt::format(
           "the NVIDIA driver supports CUDA {}, and this build needs {}; update the driver, or "
-          "build with an older CUDA Toolkit",
+          "build with an older CUDA Toolkit, as docs/installing.md shows",
           format_cuda_version(status.driver_version), format_cuda_version(status.runtime_version));
     case no_device:
       return "the NVIDIA driver sees no GPU; check CUDA_VISIBLE_DEVICES and the job's allocation";
     case no_kernel_image: {
       const int needed = status.gpus.empty() ? 0 : status.gpus.front().architecture;
+      if (needed > 0 && needed < oldest_architecture) {
+        return fmt::format(
+            "the GPU has the architecture {}, and fluxwalk needs {} (Volta) or later; use the CPU",
+            needed, oldest_architecture);
+      }
+      if (needed > 0 && needed < oldest_architecture_of_cuda_13 && status.runtime_version >= 13000)
+        return advise_cuda_12(needed);
       return fmt::format(
           "this build holds code for the architectures {}, and the GPU needs {}; rebuild with "
           "-DCMAKE_CUDA_ARCHITECTURES={}",

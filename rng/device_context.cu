@@ -78,13 +78,15 @@ curandStatePhilox4_32_10* DeviceContext::Resources::state() {
 void* DeviceContext::Resources::mailbox() {
   if (!mailbox_memory) {
     void* memory = nullptr;
-    check_cuda(cudaHostAlloc(&memory, mailbox_bytes, cudaHostAllocMapped));
+    check_cuda(cudaHostAlloc(&memory, mailbox_bytes + sizeof(u32), cudaHostAllocMapped));
     mailbox_memory.reset(memory);
   }
   return mailbox_memory.get();
 }
 
-DeviceContext::DeviceContext(int device) : resources_(std::make_unique<Resources>()) {
+DeviceContext::DeviceContext(int device, const LaunchLimits& limits)
+    : resources_(std::make_unique<Resources>()) {
+  resources_->limits = limits;
   resources_->device = device;
   check_cuda(cudaSetDevice(device));
   cudaStream_t stream = nullptr;
@@ -101,7 +103,7 @@ DeviceContext::Resources& DeviceContext::resources() const {
 }
 
 std::unique_ptr<DeviceContext> DeviceContext::sibling() const {
-  return std::make_unique<DeviceContext>(resources_->device);
+  return std::make_unique<DeviceContext>(resources_->device, resources_->limits);
 }
 
 void DeviceContext::seed(Generator generator) {
@@ -127,7 +129,8 @@ std::size_t DeviceContext::held_bytes() const {
   const Resources& own = *resources_;
   return own.state_buffer.bytes() + own.boxes.bytes() + own.parameters.bytes() + own.table.bytes() +
          own.lane_tallies.bytes() + own.box_tallies.bytes() + own.scratch.bytes() +
-         own.reduction_partials.bytes() + own.reduction_counters.bytes();
+         own.reduction_partials.bytes() + own.reduction_counters.bytes() +
+         own.launch_records.bytes() + own.block_statuses.bytes() + own.paused_work.bytes();
 }
 
 std::size_t DeviceContext::free_bytes() const {

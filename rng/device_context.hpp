@@ -4,16 +4,31 @@
 #include <memory>
 #include <vector>
 
+#include "base/stop_token.hpp"
 #include "rng/generator.hpp"
 #include "rng/runtime_compiler.hpp"
 
 namespace fluxwalk {
 
-/// A launch of a kernel that was compiled at run time. Its arguments are the device's copies of
-/// `boxes`, `parameters` and `table`, the cuRAND state, and the room for `results`.
-struct KernelLaunch {
+/// How long work on a GPU may go on before the host hears of it; see launch_timer.hpp.
+struct LaunchLimits {
+  /// A launch may last twice this. That is within the 2 s which a display allows on some systems,
+  /// and long enough that the GPU is seldom partly idle at its end.
+  double seconds = 0.4;
+  StopToken stop{};  ///< is checked between launches
+};
+
+struct TimedGrid {
   std::size_t blocks;
   u32 threads;
+  std::size_t saved_words = 0;  ///< what a block needs to pause; 0 if it never does
+};
+
+/// A launch of a kernel that was compiled at run time. Its arguments are the device's copies of
+/// `boxes`, `parameters` and `table`, the cuRAND state, the room for `results`, and a
+/// `LaunchTimer`.
+struct KernelLaunch {
+  TimedGrid grid;
   std::span<const std::byte> boxes;
   std::span<const std::byte> parameters;
   std::shared_ptr<const std::vector<u32>> table;
@@ -27,7 +42,7 @@ class DeviceContext {
   struct Resources;
 
   /// Throws a `GpuError` that names the cause if the GPU cannot run this build.
-  explicit DeviceContext(int device);
+  explicit DeviceContext(int device, const LaunchLimits& limits = {});
   DeviceContext(const DeviceContext&) = delete;
   DeviceContext& operator=(const DeviceContext&) = delete;
   ~DeviceContext();
@@ -70,6 +85,9 @@ class DeviceContext {
 
   /// Waits for the results.
   void run_kernel(const KernelSource& source, const KernelLaunch& launch);
+
+  /// How often walks have been launched, counting each repeat for work that was left over.
+  [[nodiscard]] u64 timed_launches() const;
 
   /// Returns when all queued work is done.
   void wait() const;

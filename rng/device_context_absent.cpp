@@ -14,7 +14,9 @@ CudaStatus query_cuda() {
   return status;
 }
 
-DeviceContext::DeviceContext(int /*device*/) { throw RunError(query_cuda().problem); }
+DeviceContext::DeviceContext(int /*device*/, const LaunchLimits& /*limits*/) {
+  throw RunError(query_cuda().problem);
+}
 DeviceContext::~DeviceContext() = default;
 std::unique_ptr<DeviceContext> DeviceContext::sibling() const { __builtin_unreachable(); }
 void DeviceContext::seed(Generator /*generator*/) { __builtin_unreachable(); }
@@ -42,6 +44,7 @@ void DeviceContext::load_kernel(const KernelSource& /*source*/, const std::strin
 void DeviceContext::run_kernel(const KernelSource& /*source*/, const KernelLaunch& /*launch*/) {
   __builtin_unreachable();
 }
+u64 DeviceContext::timed_launches() const { __builtin_unreachable(); }
 void DeviceContext::wait() const { __builtin_unreachable(); }
 std::size_t DeviceContext::free_bytes() const { __builtin_unreachable(); }
 

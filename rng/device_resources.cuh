@@ -2,10 +2,12 @@
 
 #include <cuda_runtime.h>
 
+#include <functional>
 #include <map>
 #include <memory>
 
 #include "rng/device_context.hpp"
+#include "rng/launch_timer.hpp"
 
 struct curandStatePhilox4_32_10;
 
@@ -47,7 +49,8 @@ struct DeviceContext::Resources {
 
   [[nodiscard]] curandStatePhilox4_32_10* state();
 
-  /// Memory of the host that kernels write directly, which spares small results a copy.
+  /// Memory of the host that kernels write directly, which spares small results a copy. One more
+  /// word follows it, for `launch_until_finished`.
   static constexpr std::size_t mailbox_bytes = 4096;
   [[nodiscard]] void* mailbox();
 
@@ -76,7 +79,15 @@ struct DeviceContext::Resources {
     check_cuda(cudaStreamSynchronize(stream.get()));
   }
 
+  /// Has `launch` queue a kernel of this grid, as often as its timer needs. `collect` fetches the
+  /// results and waits for the stream. It may also be called once while they are incomplete.
+  void launch_until_finished(const TimedGrid& grid,
+                             const std::function<void(const LaunchTimer&)>& launch,
+                             const std::function<void()>& collect);
+
   int device = 0;
+  LaunchLimits limits;
+  u64 timed_launches = 0;
   std::unique_ptr<CUstream_st, DestroyStream> stream;
   std::unique_ptr<void, FreeHost> mailbox_memory;
   DeviceBuffer state_buffer;
@@ -87,6 +98,9 @@ struct DeviceContext::Resources {
   DeviceBuffer lane_tallies;
   DeviceBuffer box_tallies;
   DeviceBuffer scratch;
+  DeviceBuffer launch_records;  ///< two, which launches use in turn
+  DeviceBuffer block_statuses;
+  DeviceBuffer paused_work;
   DeviceBuffer reduction_partials;  ///< a total for each block of a reduction
   DeviceBuffer
       reduction_counters;  ///< how many of those blocks have finished; zero between launches

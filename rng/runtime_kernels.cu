@@ -53,11 +53,16 @@ void DeviceContext::run_kernel(const KernelSource& source, const KernelLaunch& l
   const void* table = own.mirror(launch.table);
   const void* state = own.state();
   const std::byte* results = own.box_tallies.reserve<std::byte>(launch.results.size());
-  void* arguments[] = {&boxes, &parameters, &table, &state, &results};
-  check_cuda(static_cast<cudaError_t>(call_driver(
-      "cuLaunchKernel", own.kernels.at(source.text).get(), static_cast<u32>(launch.blocks), 1U, 1U,
-      launch.threads, 1U, 1U, 0U, own.stream.get(), +arguments, static_cast<void**>(nullptr))));
-  own.download(launch.results.data(), results, launch.results.size());
+  own.launch_until_finished(
+      launch.grid,
+      [&](LaunchTimer timer) {
+        void* arguments[] = {&boxes, &parameters, &table, &state, &results, &timer};
+        check_cuda(static_cast<cudaError_t>(
+            call_driver("cuLaunchKernel", own.kernels.at(source.text).get(),
+                        static_cast<u32>(launch.grid.blocks), 1U, 1U, launch.grid.threads, 1U, 1U,
+                        0U, own.stream.get(), +arguments, static_cast<void**>(nullptr))));
+      },
+      [&] { own.download(launch.results.data(), results, launch.results.size()); });
 }
 
 }  // namespace fluxwalk

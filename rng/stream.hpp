@@ -40,8 +40,8 @@ class Stream {
 
   /// Words 4 `index` to 4 `index` + 3.
   [[nodiscard]] FLUXWALK_INLINE Block<W> block(u32 index) const {
-    const auto key_low = static_cast<u32>(generator_.seed);
-    const auto key_high = static_cast<u32>(generator_.seed >> 32);
+    [[maybe_unused]] const auto key_low = static_cast<u32>(generator_.seed);
+    [[maybe_unused]] const auto key_high = static_cast<u32>(generator_.seed >> 32);
 #if defined(__CUDA_ARCH__) && defined(FLUXWALK_HAS_CURAND)
     const uint4 words =
         curand_Philox4x32_10({index, generator_.round, low_, high_}, {key_low, key_high});

@@ -23,8 +23,8 @@ install_build_packages() {
   local tools=(g++ ninja-build pkg-config python3-venv)
   command -v cmake >/dev/null || tools+=(cmake)
   install_packages "${tools[@]}" gemmi-dev libcli11-dev libeigen3-dev libfmt-dev libhdf5-dev \
-    libopenmpi-dev libtiff-dev libtomlplusplus-dev nlohmann-json3-dev openmpi-bin tao-pegtl-dev \
-    zlib1g-dev "$@"
+    libopenmpi-dev libpng-dev libpugixml-dev libtiff-dev libtomlplusplus-dev nlohmann-json3-dev \
+    openmpi-bin tao-pegtl-dev zlib1g-dev "$@"
 }
 
 # Into build/venv, where `fluxwalk plot` looks first.

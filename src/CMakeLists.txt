@@ -1,6 +1,8 @@
 find_package(CLI11 REQUIRED)
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C HL)
 find_package(nlohmann_json REQUIRED)
+find_package(PNG 1.6.32 REQUIRED)
+find_package(pugixml REQUIRED)
 find_package(TIFF 4.5 REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
@@ -39,21 +41,35 @@ fluxwalk_sources(fluxwalk_library GROUP models
   models/rule_flux.cpp
   models/rule_sampler.cpp
   models/table.cpp)
-fluxwalk_sources(fluxwalk_library GROUP files
+fluxwalk_sources(fluxwalk_library GROUP images
+  images/axes.cpp
+  images/hdf5_axes.cpp
   images/hdf5_pages.cpp
   images/image.cpp
+  images/npy.cpp
+  images/ome.cpp
+  images/pages.cpp
+  images/pixels.cpp
+  images/png.cpp
   images/raw.cpp
   images/slices.cpp
   images/tiff.cpp
+  images/tiff_file.cpp
+  images/tiff_stack.cpp
+  images/transpose.cpp)
+fluxwalk_sources(fluxwalk_library GROUP files
   io/checkpoint.cpp
   io/field_file.cpp
   io/files.cpp
   io/hdf5.cpp
+  io/hdf5_inspection.cpp
+  io/launch.cpp
   io/result_arrays.cpp
   io/result_layout.cpp
   io/result_reader.cpp
   io/result_writer.cpp
   io/rows.cpp
+  io/vtk_steps.cpp
   io/vtk_view.cpp
   sweep/folder.cpp)
 fluxwalk_sources(fluxwalk_library GROUP api
@@ -71,7 +87,6 @@ fluxwalk_sources(fluxwalk_library GROUP api
   pores/method.cpp
   pores/pore_rows.cpp
   sweep/dispatch.cpp
-  sweep/launch.cpp
   sweep/plan.cpp
   sweep/worker.cpp)
 # Little time is spent in this layer, apart from the loops over an image's voxels.
@@ -92,7 +107,8 @@ set_source_files_properties(input/cif_blocks.cpp PROPERTIES COMPILE_OPTIONS "-O0
 target_compile_definitions(fluxwalk_library PUBLIC FLUXWALK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(fluxwalk_library
   PUBLIC fluxwalk_macro
-  PRIVATE hdf5::hdf5 hdf5::hdf5_hl nlohmann_json::nlohmann_json TIFF::TIFF tomlplusplus::tomlplusplus)
+  PRIVATE hdf5::hdf5 hdf5::hdf5_hl nlohmann_json::nlohmann_json PNG::PNG pugixml::pugixml
+          TIFF::TIFF tomlplusplus::tomlplusplus)
 
 if(FLUXWALK_MPI STREQUAL "AUTO")
   find_package(MPI COMPONENTS C)

@@ -14,6 +14,7 @@ fluxwalk_sources(fluxwalk_tests GROUP walkers
   kernels/formula_structure_test.cpp
   kernels/free_test.cpp
   kernels/lattice_gas_test.cpp
+  kernels/launch_time_test.cpp
   kernels/porous_test.cpp
   rng/device_test.cpp)
 fluxwalk_sources(fluxwalk_tests GROUP rules kernels/rule_box_test.cpp kernels/rule_language_test.cpp)
@@ -24,6 +25,8 @@ fluxwalk_sources(fluxwalk_tests GROUP grid
   support/exact_run.cpp)
 fluxwalk_sources(fluxwalk_tests GROUP library
   src/api_test.cpp
+  src/control_groups_test.cpp
+  src/dispatch_test.cpp
   src/parameters_test.cpp
   src/placement_test.cpp)
 fluxwalk_sources(fluxwalk_tests GROUP eigen macro/linear_test.cpp support/direct_solve.cpp)
@@ -41,6 +44,9 @@ foreach(name plain_crystal plain_gas plain_swimmers)
   target_link_libraries(${name} PRIVATE fmt::fmt)
 endforeach()
 
+add_library(faulty_disk MODULE support/faulty_disk.cpp)
+target_link_libraries(faulty_disk PRIVATE ${CMAKE_DL_LIBS})
+
 # The commands are tested as their users meet them: through the executable, h5py, xarray and VTK.
 file(GLOB modules CONFIGURE_DEPENDS commands/test_*.py validation/test_*.py)
 foreach(module IN LISTS modules)
@@ -52,7 +58,7 @@ foreach(module IN LISTS modules)
            COMMAND_EXPAND_LISTS)
   set_tests_properties(${folder}.${name} PROPERTIES LABELS ${folder} TIMEOUT 7200
     SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in"
-    ENVIRONMENT "FLUXWALK=$<TARGET_FILE:fluxwalk>;FLUXWALK_PLAIN_CRYSTAL=$<TARGET_FILE:plain_crystal>;FLUXWALK_PLAIN_GAS=$<TARGET_FILE:plain_gas>;FLUXWALK_PLAIN_SWIMMERS=$<TARGET_FILE:plain_swimmers>;FLUXWALK_IMAGES=${FLUXWALK_IMAGES};FLUXWALK_SANITIZE=${FLUXWALK_SANITIZE}")
+    ENVIRONMENT "FLUXWALK=$<TARGET_FILE:fluxwalk>;FLUXWALK_FAULTY_DISK=$<TARGET_FILE:faulty_disk>;FLUXWALK_PLAIN_CRYSTAL=$<TARGET_FILE:plain_crystal>;FLUXWALK_PLAIN_GAS=$<TARGET_FILE:plain_gas>;FLUXWALK_PLAIN_SWIMMERS=$<TARGET_FILE:plain_swimmers>;FLUXWALK_IMAGES=${FLUXWALK_IMAGES};FLUXWALK_SANITIZE=${FLUXWALK_SANITIZE}")
 endforeach()
 
 # Without FLUXWALK_FUZZ they are only compiled, which keeps them in step with the code.

@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 from program import Program
@@ -22,6 +23,12 @@ def doctor():
 def gpu(doctor):
     if problem := doctor["cuda_problem"]:
         pytest.skip(problem)
+
+
+@pytest.fixture
+def mpi(doctor):
+    if not doctor["mpi"] or not shutil.which("mpirun"):
+        pytest.skip("this build has no MPI")
 
 
 def pytest_runtest_setup(item):

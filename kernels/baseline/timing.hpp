@@ -11,7 +11,7 @@ namespace fluxwalk {
 template <class Work>
 double rate_of(double seconds, double size, Work work) {
   for (;;) {
-    const Stopwatch stopwatch;
+    const Stopwatch stopwatch{};
     const double done = work(size);
     const double elapsed = stopwatch.seconds();
     if (elapsed >= seconds) return done / elapsed;

@@ -182,6 +182,18 @@ struct BlockRecord {
   std::array<ProductsOf<float>, lag_count> tracer_squares;  ///< over the particles and windows
 };
 
+/// Where a box goes on after a pause. All zeros is its beginning. The box's state and tallies must
+/// be kept too, but its tree is built afresh from the state.
+struct BoxBookmark {
+  u64 counts;  ///< of the heat bath
+  u32 drawn;
+  u32 settled;  ///< sweeps
+  u32 block;
+  u32 swept;  ///< in that block
+  u32 slot;
+  u32 hop_count;
+};
+
 /// The words that a box needs besides its state: each particle's displacement, and the hops of each
 /// kind of bond.
 FLUXWALK_INLINE u32 tally_words(const BoxShape& shape, u32 bond_kinds) {

@@ -40,6 +40,15 @@ class Draws {
   FLUXWALK_INLINE Draws(const Team& team, Generator generator, u32 box)
       : team_(team), generator_(generator), box_(box) {}
 
+  /// The batches so far.
+  [[nodiscard]] FLUXWALK_INLINE u32 drawn() const { return drawn_; }
+
+  /// Goes on as if so many batches had been drawn.
+  FLUXWALK_INLINE void skip_to(u32 drawn) {
+    drawn_ = drawn / 2 * 2;
+    if (drawn % 2 != 0) exponential(1);
+  }
+
   /// The values are -log2(u) for a uniform u, times `scale`.
   FLUXWALK_INLINE Batch exponential(float scale) {
     return next([scale](RealBits word) FLUXWALK_INLINE_LAMBDA {

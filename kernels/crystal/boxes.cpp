@@ -17,7 +17,7 @@ u64 run_boxes(Engine& engine, const BoxBatch& batch, std::vector<BlockRecord>& r
     const Generator generator = engine.ledger().generator;
     with_width(engine.width(), [&]<int Width>() {
       engine.pool().run(batch.tasks.size(), [&](std::size_t i, std::size_t /*thread*/) {
-        run_box_on_cpu<Width>(batch, batch.tasks[i], generator, records.data());
+        run_box_on_cpu<Width>(batch, batch.tasks[i], generator, records.data(), engine.stop());
       });
     });
   }
@@ -35,7 +35,7 @@ u64 run_boxes(Engine& engine, const BoxBatch& batch, std::vector<BlockRecord>& r
 std::vector<u32> quench_box(Engine& engine, const BoxBatch& batch) {
   std::vector<u32> occupants;
   with_width(engine.width(), [&]<int Width>() {
-    occupants = quench_box_on_cpu<Width>(batch, engine.ledger().generator);
+    occupants = quench_box_on_cpu<Width>(batch, engine.ledger().generator, engine.stop());
   });
   engine.count_steps(u64{batch.tasks[0].settling_sweeps} * batch.shape.site_count);
   engine.advance();

@@ -1,6 +1,8 @@
 // The GPU's team, which is a warp, and the launch of a batch of boxes.
 
 #include <algorithm>
+#include <functional>
+#include <utility>
 
 #include "kernels/crystal/box_tables.hpp"
 #include "kernels/crystal/boxes.hpp"
@@ -133,8 +135,10 @@ struct Launch {
   bool has_tree_in_shared_memory;
 };
 
-/// The start of a box's shared memory. Its state and its tree follow, if they fit.
+/// The start of a box's shared memory. Its state and its tree follow, if they fit. A box that
+/// pauses saves this and such a state; its scratch memory stays as it is.
 struct alignas(16) SharedHeader {
+  BoxBookmark bookmark;
   BoxTask task;
   SampleTables sample;
 };
@@ -153,8 +157,10 @@ constexpr u32 resident_boxes =
 /// cache.
 template <HopSearch Search, bool HasStateInSharedMemory>
 __global__ void __launch_bounds__(team_size, resident_boxes<Search>)
-    box_kernel(const __grid_constant__ Launch launch, const curandStatePhilox4_32_10_t* state) {
+    box_kernel(const __grid_constant__ Launch launch, const curandStatePhilox4_32_10_t* state,
+               const __grid_constant__ LaunchTimer timer) {
 #ifdef __CUDA_ARCH__
+  if (!timer.admit()) return;
   extern __shared__ __align__(16) u32 shared_memory[];
   // The compiler would work these two out again wherever they are used, from registers that are
   // slow to read. It cannot see through an exchange between lanes.
@@ -172,24 +178,46 @@ __global__ void __launch_bounds__(team_size, resident_boxes<Search>)
       launch.has_tree_in_shared_memory ? shared + (shape.state_words() + 3) / 4 * 4 : after_tallies;
   const BoxMemory memory{HasStateInSharedMemory ? shared : after_tallies + tree_words,
                          reinterpret_cast<float*>(tree), reinterpret_cast<i32*>(own)};
-  for (;;) {
+  const auto copy_box = [&](u32* to, const u32* from) {
+    __syncwarp();
+    team.spread(timer.slot_words, [&](u32 i, u32 /*lane*/) { to[i] = from[i]; });
+    __syncwarp();
+  };
+  const auto pauses = [&](auto bookmark) {
+    u32* slot = timer.slot_if_due();
+    if (slot == nullptr) return false;
+    team.once([&] { header->bookmark = bookmark(); });
+    copy_box(slot, reinterpret_cast<const u32*>(header));
+    return true;
+  };
+  const auto take_task = [&] {
     const u32 number =
         __shfl_sync(WarpTeam::all, threadIdx.x == 0 ? atomicAdd(launch.tasks_taken, 1) : 0, 0);
-    if (number >= launch.task_count) return;
+    if (number >= launch.task_count) return false;
     __syncwarp();
     if (threadIdx.x == 0) {
+      header->bookmark = {};
       task = launch.tasks[number];
       sample = SampleTables::in(launch.samples, task);
     }
     __syncwarp();
+    return true;
+  };
+  const u32* saved = timer.saved_work();
+  if (saved != nullptr) copy_box(reinterpret_cast<u32*>(header), saved);
+  for (bool has_task = saved != nullptr; has_task || take_task(); has_task = false) {
     const BoxState<WarpTeam> box{team, shape, task, launch.geometry, sample, memory};
-    run_box<Search>(box, generator_of(*state), launch.records + task.first_record);
+    if (run_box<Search>(box, generator_of(*state), launch.records + task.first_record,
+                        header->bookmark, pauses))
+      return;
   }
 #endif
 }
 
+/// Returns when the boxes are done. The host does `meanwhile` at least once while they run.
 template <HopSearch Search>
-void launch_boxes(DeviceContext::Resources& device, Launch launch) {
+void launch_boxes(DeviceContext::Resources& device, Launch launch,
+                  const std::function<void()>& meanwhile) {
   constexpr int least_boxes_with_tree = 16;  // on a multiprocessor; else its tree stays global
   constexpr std::size_t reserved_bytes = 2048;
   constexpr std::size_t most_scratch_words = std::size_t{1} << 28;
@@ -222,20 +250,30 @@ void launch_boxes(DeviceContext::Resources& device, Launch launch) {
                                        most_scratch_words / launch.scratch_words});
   launch.scratch = device.scratch.reserve<u32>(blocks * launch.scratch_words);
   check_cuda(cudaMemsetAsync(launch.tasks_taken, 0, sizeof(u32), device.stream.get()));
-  kernel<<<blocks, team_size, shared_bytes, device.stream.get()>>>(launch, device.state());
-  check_cuda(cudaGetLastError());
+  const std::size_t saved_words =
+      sizeof(SharedHeader) / sizeof(u32) + (state_fits ? state_words : 0);
+  device.launch_until_finished(
+      {blocks, team_size, saved_words},
+      [&](const LaunchTimer& timer) {
+        kernel<<<blocks, team_size, shared_bytes, device.stream.get()>>>(launch, device.state(),
+                                                                         timer);
+      },
+      [&] {
+        meanwhile();
+        check_cuda(cudaStreamSynchronize(device.stream.get()));
+      });
 }
 
-/// Queues some tasks, and does not wait for them.
-void start_tasks(DeviceContext::Resources& device, Launch launch, std::span<BoxTask> tasks) {
+void run_tasks(DeviceContext::Resources& device, Launch launch, std::span<BoxTask> tasks,
+               const std::function<void()>& meanwhile) {
   const auto with_tree = std::ranges::stable_partition(
       tasks, [](const BoxTask& task) { return task.search == HopSearch::tries; });
   launch.tasks = device.upload(device.boxes, tasks.data(), tasks.size());
   launch.task_count = static_cast<u32>(tasks.size() - with_tree.size());
-  launch_boxes<HopSearch::tries>(device, launch);
+  launch_boxes<HopSearch::tries>(device, launch, meanwhile);
   launch.tasks += launch.task_count;
   launch.task_count = static_cast<u32>(with_tree.size());
-  launch_boxes<HopSearch::tree>(device, launch);
+  launch_boxes<HopSearch::tree>(device, launch, meanwhile);
 }
 
 }  // namespace
@@ -264,11 +302,13 @@ void run_boxes_on_gpu(DeviceContext& context, const BoxBatch& batch, std::span<c
   constexpr std::size_t large_batch = 1 << 14;
   const std::size_t early_tasks = own.size() < large_batch ? 0 : own.size() / 6 * 5;
   const u32 early_records = own[early_tasks].first_record;
-  if (early_tasks > 0) start_tasks(device, launch, std::span(own).first(early_tasks));
-  check_cuda(cudaStreamSynchronize(device.stream.get()));
-  start_tasks(device, launch, std::span(own).subspan(early_tasks));
-  check_cuda(cudaMemcpy(records + first_record, launch.records, early_records * sizeof(BlockRecord),
-                        cudaMemcpyDeviceToHost));
+  if (early_tasks > 0) run_tasks(device, launch, std::span(own).first(early_tasks), [] {});
+  u32 to_fetch = early_records;
+  run_tasks(device, launch, std::span(own).subspan(early_tasks), [&] {
+    check_cuda(cudaMemcpy(records + first_record, launch.records,
+                          std::exchange(to_fetch, 0) * sizeof(BlockRecord),
+                          cudaMemcpyDeviceToHost));
+  });
   device.download(records + first_record + early_records, launch.records + early_records,
                   record_count - early_records);
 }

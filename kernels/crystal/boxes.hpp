@@ -40,9 +40,9 @@ std::vector<u32> quench_box(Engine& engine, const BoxBatch& batch);
 // These are compiled for each vector width, and for the GPU.
 template <int Width>
 void run_box_on_cpu(const BoxBatch& batch, const BoxTask& task, Generator generator,
-                    BlockRecord* records);
+                    BlockRecord* records, StopToken stop);
 template <int Width>
-std::vector<u32> quench_box_on_cpu(const BoxBatch& batch, Generator generator);
+std::vector<u32> quench_box_on_cpu(const BoxBatch& batch, Generator generator, StopToken stop);
 void run_boxes_on_gpu(DeviceContext& context, const BoxBatch& batch, std::span<const BoxTask> tasks,
                       BlockRecord* records);
 

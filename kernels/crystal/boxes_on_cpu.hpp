@@ -133,20 +133,25 @@ struct HostBox {
 
 template <int Width>
 __attribute__((flatten)) void run_box_on_cpu(const BoxBatch& batch, const BoxTask& task,
-                                             Generator generator, BlockRecord* records) {
+                                             Generator generator, BlockRecord* records,
+                                             StopToken stop) {
   HostBox<Width> box(batch, task);
   records += task.first_record;
   std::fill_n(records, task.blocks, BlockRecord{});
+  const auto pauses = [&](auto /*bookmark*/) {
+    stop.check();
+    return false;
+  };
   if (task.search == HopSearch::tries) {
-    run_box<HopSearch::tries>(box.view(), generator, records);
+    run_box<HopSearch::tries>(box.view(), generator, records, {}, pauses);
   } else {
-    run_box<HopSearch::tree>(box.view(), generator, records);
+    run_box<HopSearch::tree>(box.view(), generator, records, {}, pauses);
   }
 }
 
 template <int Width>
 __attribute__((flatten)) std::vector<u32> quench_box_on_cpu(const BoxBatch& batch,
-                                                            Generator generator) {
+                                                            Generator generator, StopToken stop) {
   constexpr float cooling = 0.9F;
   constexpr u32 cold_sweeps = 64;
   using Team = ThreadTeam<Width>;
@@ -155,14 +160,18 @@ __attribute__((flatten)) std::vector<u32> quench_box_on_cpu(const BoxBatch& batc
   const BoxState<Team> box = memory.view();
   Draws<Team> draws({}, generator, task.id);
   HeatBath<Team> bath(box, draws);
-  bath.settle();
+  bath.start();
+  bath.settle(0, [&](u32 /*sweeps*/) {
+    stop.check();
+    return false;
+  });
   float heat = 1;
   for (u32 sweep = 0; sweep < cold_sweeps; ++sweep) bath.sweep(heat *= cooling);
   return {memory.state.begin(), memory.state.begin() + batch.shape.site_count};
 }
 
 template void run_box_on_cpu<FLUXWALK_WIDTH>(const BoxBatch&, const BoxTask&, Generator,
-                                             BlockRecord*);
-template std::vector<u32> quench_box_on_cpu<FLUXWALK_WIDTH>(const BoxBatch&, Generator);
+                                             BlockRecord*, StopToken);
+template std::vector<u32> quench_box_on_cpu<FLUXWALK_WIDTH>(const BoxBatch&, Generator, StopToken);
 
 }  // namespace fluxwalk::crystal

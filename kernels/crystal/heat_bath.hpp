@@ -10,38 +10,64 @@ namespace fluxwalk::crystal {
 template <class Team>
 class HeatBath {
  public:
-  FLUXWALK_INLINE HeatBath(const BoxState<Team>& box, Draws<Team>& draws)
-      : box_(box), draws_(draws) {}
+  /// `counts` are those of the box as it is, or 0 if it is still to be settled.
+  FLUXWALK_INLINE HeatBath(const BoxState<Team>& box, Draws<Team>& draws, u64 counts = 0)
+      : box_(box), draws_(draws), counts_(counts) {}
 
-  FLUXWALK_INLINE void settle() {
+  [[nodiscard]] FLUXWALK_INLINE u64 counts() const { return counts_; }
+
+  // The next two functions run their sweeps from number `first` on. After each they call
+  // `pauses(sweeps done)`, and return false at once if that is true.
+
+  /// Brings the box from its start into equilibrium.
+  template <class Pauses>
+  FLUXWALK_INLINE bool settle(u32 first, Pauses pauses) {
     const BoxTask& task = box_.task;
-    box_.empty();
-    counts_ = 0;
-    const u32* pattern = box_.sample.pattern;
-    for (u32 site = 0; pattern != nullptr && site < box_.shape.site_count; ++site) {
-      if (const u32 occupant = pattern[box_.geometry.sites[site].tile]) replace(site, 0, occupant);
-    }
     float heat = task.heat;
     for (u32 done = 0; done < task.settling_sweeps; ++done) {
-      sweep(heat);
+      if (done >= first) {
+        sweep(heat);
+        if (pauses(done + 1)) return false;
+      }
       heat = heat * task.cooling > 1 ? heat * task.cooling : 1;
     }
+    return true;
   }
 
-  /// Runs some sweeps, and reports them and the configuration that they leave.
-  FLUXWALK_INLINE void exchange(u32 sweeps, BlockRecord& record) {
+  /// Adds the moments of some sweeps to the record.
+  template <class Pauses>
+  FLUXWALK_INLINE bool exchange(u32 first, u32 sweeps, BlockRecord& record, Pauses pauses) {
     const Team& team = box_.team;
     typename Team::template Lanes<i64> moments{};
-    for (u32 done = 0; done < sweeps; ++done) {
+    bool is_paused = false;
+    for (u32 done = first; done < sweeps && !is_paused; ++done) {
       sweep(1);
       team.spread(third_moment + 1, [&](u32 i, u32 lane) FLUXWALK_INLINE_LAMBDA {
         moments[lane] += i == third_moment ? count_of(1) * count_of(1) * count_of(1)
                                            : count_of(i / moment_side) * count_of(i % moment_side);
       });
+      is_paused = pauses(done + 1);
     }
     team.spread(third_moment + 1, [&](u32 i, u32 lane) FLUXWALK_INLINE_LAMBDA {
-      record.moments[i] = moments[lane];
-      if (i < most_species) record.particles[i] = static_cast<u32>(count_of(i + 1));
+      record.moments[i] += moments[lane];
+    });
+    return !is_paused;
+  }
+
+  /// Empties the box, and lays out the task's pattern if it has one.
+  FLUXWALK_INLINE void start() {
+    box_.empty();
+    const u32* pattern = box_.sample.pattern;
+    for (u32 site = 0; pattern != nullptr && site < box_.shape.site_count; ++site) {
+      if (const u32 occupant = pattern[box_.geometry.sites[site].tile]) replace(site, 0, occupant);
+    }
+  }
+
+  /// Reports the configuration that the sweeps have left.
+  FLUXWALK_INLINE void report(BlockRecord& record) const {
+    const Team& team = box_.team;
+    team.spread(most_species, [&](u32 i, u32 /*lane*/) FLUXWALK_INLINE_LAMBDA {
+      record.particles[i] = static_cast<u32>(count_of(i + 1));
     });
     typename Team::template Lanes<std::array<float, 1>> energies{};
     team.spread(box_.shape.site_count, [&](u32 site, u32 lane) FLUXWALK_INLINE_LAMBDA {
@@ -107,7 +133,7 @@ class HeatBath {
 
   const BoxState<Team>& box_;
   Draws<Team>& draws_;
-  u64 counts_ = 0;  ///< of each species, side by side
+  u64 counts_;  ///< of each species, side by side
 };
 
 }  // namespace fluxwalk::crystal

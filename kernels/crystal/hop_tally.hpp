@@ -13,8 +13,10 @@ struct Hop {
 template <class Team>
 class HopTally {
  public:
-  FLUXWALK_INLINE HopTally(const BoxState<Team>& box, BlockRecord& record)
-      : box_(box), record_(record) {
+  /// `hop_count` is that of the block's slots so far.
+  FLUXWALK_INLINE HopTally(const BoxState<Team>& box, BlockRecord& record, u32 hop_count)
+      : box_(box), record_(record), hop_count_(hop_count) {
+    if (hop_count > 0) return;
     box_.team.spread(box_.task.layout.bond_kinds,
                      [&](u32 kind, u32 /*lane*/) FLUXWALK_INLINE_LAMBDA { hops_of(kind) = 0; });
   }
@@ -115,7 +117,7 @@ class HopTally {
   const BoxState<Team>& box_;
   BlockRecord& record_;
   typename Team::template Lanes<ChannelsOf<i32>> moved_{};  ///< in this slot
-  u32 hop_count_ = 0;
+  u32 hop_count_;
 };
 
 }  // namespace fluxwalk::crystal

@@ -9,12 +9,16 @@
 //   run<W>(share, generator, lane)               for lanes that never meet, `width_of<W>` at once
 //   run<W>(share, generator, box, team, memory)  for a team of lanes that share a box's memory
 // A team's `each` does some work for every member, `meet` waits for them all, and `sum` adds up.
+// A team's box may run for long, so it must pause as rng/launch_timer.hpp describes: `saved_work`
+// and `slot_if_due` are the timer's, and `saved_words(settings)` is the size of a slot. On a CPU
+// there is never a slot, and asking for one answers a signal.
 
 #include <algorithm>
 #include <memory>
 #include <span>
 #include <vector>
 
+#include "base/stop_token.hpp"
 #include "rng/generator.hpp"
 
 namespace fluxwalk {
@@ -76,11 +80,12 @@ template <class Walk>
 concept TeamWalk = requires(typename Walk::Settings settings) {
   Walk::team_size(settings);
   Walk::memory_words(settings);
+  Walk::saved_words(settings);
 };
 
 /// Runs lanes [begin, end). Compiled once for each vector width, by cpu_launch.hpp.
 template <class Walk, int Width>
-void run_on_cpu(const Share<Walk>& share, Generator generator, u64 begin, u64 end);
+void run_on_cpu(const Share<Walk>& share, Generator generator, u64 begin, u64 end, StopToken stop);
 
 /// Runs boxes [first, first + count) and waits for their tallies, which may be wanted on the host
 /// or on any GPU. Compiled by gpu_launch.cuh.

@@ -16,16 +16,23 @@ struct CpuTeam {
   }
   FLUXWALK_INLINE static void meet() {}
   FLUXWALK_INLINE static i64 sum(i64 value) { return value; }
+  FLUXWALK_INLINE static const u32* saved_work() { return nullptr; }
+  [[nodiscard]] FLUXWALK_INLINE u32* slot_if_due() const {
+    stop.check();
+    return nullptr;
+  }
+
+  StopToken stop;
 };
 
 template <class Walk, int Width>
 __attribute__((flatten)) void run_on_cpu(const Share<Walk>& share, Generator generator, u64 begin,
-                                         u64 end) {
+                                         u64 end, [[maybe_unused]] StopToken stop) {
   static_assert(Width == FLUXWALK_WIDTH);
   if constexpr (TeamWalk<Walk>) {
     alignas(Vector) std::array<u32, Walk::most_memory_words> memory;
     for (u64 box = begin; box < end; ++box) {
-      Walk::template run<Vector>(share, generator, box, CpuTeam{}, memory.data());
+      Walk::template run<Vector>(share, generator, box, CpuTeam{stop}, memory.data());
     }
   } else {
     for (u64 lane = begin; lane < end; lane += Width) {

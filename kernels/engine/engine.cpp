@@ -51,7 +51,8 @@ Engine::Engine(const EngineOptions& options)
   }
   const CudaStatus status = query_cuda();
   for (const int device : options.devices) {
-    devices_.push_back(std::make_unique<DeviceContext>(device));
+    devices_.push_back(
+        std::make_unique<DeviceContext>(device, LaunchLimits{options.launch_seconds, stop_}));
     description_ +=
         (description_.empty() ? "" : ", ") + status.gpus.at(static_cast<std::size_t>(device)).name;
   }

@@ -39,6 +39,7 @@ struct EngineOptions {
   std::size_t threads = 1;
   int width = native_width();
   StopToken stop{};
+  double launch_seconds = LaunchLimits{}.seconds;
 };
 
 /// What a run has drawn so far.
@@ -162,7 +163,7 @@ void Engine::run_on_host(const Batch<Walk>& batch, std::vector<typename Walk::Ta
   const std::size_t vectors = std::clamp<std::size_t>(lanes / (pool_.size() * 1024), 1, 16);
   with_width(width_, [&]<int Width>() {
     pool_.run_ranges(lanes, TeamWalk<Walk> ? 1 : vectors * widest_vector, [&](u64 begin, u64 end) {
-      run_on_cpu<Walk, Width>(share, generator_, begin, end);
+      run_on_cpu<Walk, Width>(share, generator_, begin, end, stop_);
       if (done) done(begin, end);
     });
   });

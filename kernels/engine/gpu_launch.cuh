@@ -28,6 +28,10 @@ struct GpuTeam {
   u32 size;
   u32 first;
   i64* partial_sums;  ///< one a warp
+  const LaunchTimer& timer;
+
+  __device__ const u32* saved_work() const { return timer.saved_work(); }
+  __device__ u32* slot_if_due() const { return timer.slot_if_due(); }
 
   template <class Work>
   __device__ void each(u32 /*members*/, Work work) const {
@@ -69,13 +73,14 @@ inline constexpr u32 resident_blocks =
 
 template <class Walk>
 __global__ void __launch_bounds__(largest_block<Walk>, resident_blocks<Walk>)
-    walk_kernel(const __grid_constant__ Share<Walk> share,
-                const curandStatePhilox4_32_10_t* state) {
+    walk_kernel(const __grid_constant__ Share<Walk> share, const curandStatePhilox4_32_10_t* state,
+                const __grid_constant__ LaunchTimer timer) {
+  if (!timer.admit()) return;
   if constexpr (TeamWalk<Walk>) {
     __shared__ i64 partial_sums[32];
     extern __shared__ u32 memory[];
     Walk::template run<u32>(share, generator_of(*state), blockIdx.x,
-                            GpuTeam{blockDim.x, threadIdx.x, partial_sums}, memory);
+                            GpuTeam{blockDim.x, threadIdx.x, partial_sums, timer}, memory);
   } else {
     const u64 lane = u64{blockIdx.x} * blockDim.x + threadIdx.x;
     if (lane < share.total_lanes()) Walk::template run<u32>(share, generator_of(*state), lane);
@@ -110,20 +115,24 @@ void run_on_gpu(DeviceContext& context, const Batch<Walk>& batch, u64 first, u64
   if (batch.table) share.table = device.mirror(batch.table);
   share.tallies = device.lane_tallies.reserve<typename Walk::Tally>(share.total_lanes());
 
+  TimedGrid grid{(share.total_lanes() + threads_per_block - 1) / threads_per_block,
+                 threads_per_block};
+  std::size_t shared_bytes = 0;
   if constexpr (TeamWalk<Walk>) {
-    walk_kernel<<<count, Walk::team_size(batch.settings),
-                  Walk::memory_words(batch.settings) * sizeof(u32), device.stream.get()>>>(
-        share, device.state());
-  } else {
-    const u64 blocks = (share.total_lanes() + threads_per_block - 1) / threads_per_block;
-    walk_kernel<<<blocks, threads_per_block, 0, device.stream.get()>>>(share, device.state());
+    grid = {count, Walk::team_size(batch.settings), Walk::saved_words(batch.settings)};
+    shared_bytes = Walk::memory_words(batch.settings) * sizeof(u32);
   }
-  check_cuda(cudaGetLastError());
-
-  if constexpr (Walk::summed) {
-    if (batch.lanes > 1) share.tallies = sum_lanes(device, share.tallies, count, batch.lanes);
-  }
-  device.download(tallies, share.tallies, count);
+  const auto launch = [&](const LaunchTimer& timer) {
+    walk_kernel<<<grid.blocks, grid.threads, shared_bytes, device.stream.get()>>>(
+        share, device.state(), timer);
+  };
+  device.launch_until_finished(grid, launch, [&] {
+    const typename Walk::Tally* by_box = share.tallies;
+    if constexpr (Walk::summed) {
+      if (batch.lanes > 1) by_box = sum_lanes(device, share.tallies, count, batch.lanes);
+    }
+    device.download(tallies, by_box, count);
+  });
 }
 
 }  // namespace fluxwalk

@@ -71,10 +71,29 @@ struct LatticeGasWalk {
     u64 hop_attempts;
   };
 
+  /// Where a box goes on after a pause. Its memory follows this in the slot, and its tally stays
+  /// where it is.
+  struct Bookmark {
+    u32 draw;
+    u32 sweep;
+    u32 window;
+    u32 step;
+    std::array<i64, 3> sums;  ///< of the bias in this window, by axis
+  };
+  static constexpr u32 bookmark_words = sizeof(Bookmark) / sizeof(u32);
+
+  /// A box can pause after so many, which take milliseconds. A random block serves four steps, and
+  /// a pause must not fall within it.
+  static constexpr u32 sweeps_between_pauses = 256;
+  static constexpr u32 steps_between_pauses = 1024;
+
   FLUXWALK_INLINE static u32 classes_in(u32 dimensions) { return 2 * dimensions + 1; }
   FLUXWALK_INLINE static u32 team_size(const Settings& settings) { return settings.words; }
   FLUXWALK_INLINE static u32 memory_words(const Settings& settings) {
     return (3 * classes_in(settings.dimensions) * (1 + settings.has_traps) + 1) * settings.words;
+  }
+  FLUXWALK_INLINE static u32 saved_words(const Settings& settings) {
+    return bookmark_words + memory_words(settings);
   }
 
   template <class W, class Team, u32 Dimensions, bool Traps>
@@ -93,7 +112,61 @@ struct LatticeGasWalk {
           generator_(generator),
           team_(team),
           occupied_(memory + words_),
-          traps_(row(occupied_, classes)) {
+          traps_(row(occupied_, classes)) {}
+
+    /// Begins the box, or takes it up where it paused, and runs it until it ends or pauses.
+    FLUXWALK_INLINE void run(const Chances& bath, Tally& tally) {
+      if (team_.saved_work() == nullptr) {
+        if (team_.first == 0) tally = {};
+        empty();
+      } else {
+        draw_ = bookmark().draw;
+        copy_memory(occupied_ - words_, team_.saved_work() + bookmark_words);
+      }
+      const u32 sweeps = box_.settling_sweeps + box_.tallied_sweeps;
+      for (u32 sweep = bookmark().sweep; sweep < sweeps;) {
+        const u32 end =
+            sweep + sweeps_between_pauses < sweeps ? sweep + sweeps_between_pauses : sweeps;
+        bathe(bath, tally, sweep, end);
+        sweep = end;
+        if (sweep < sweeps && pauses(sweep, 0, 0, {})) return;
+      }
+      if (box_.window_steps > 0 && has_company()) hop(tally);
+    }
+
+   private:
+    using Sums = std::array<i64, Dimensions>;
+
+    /// Of the last pause, or all zeros.
+    [[nodiscard]] FLUXWALK_INLINE Bookmark bookmark() const {
+      const u32* saved = team_.saved_work();
+      return saved == nullptr ? Bookmark{} : *reinterpret_cast<const Bookmark*>(saved);
+    }
+
+    /// Saves the box and returns true, if its time in this launch is up.
+    [[nodiscard]] FLUXWALK_INLINE bool pauses(u32 sweep, u32 window, u32 step,
+                                              const Sums& sums) const {
+      u32* slot = team_.slot_if_due();
+      if (slot == nullptr) return false;
+      if (team_.first == 0) {
+        Bookmark& mark = *reinterpret_cast<Bookmark*>(slot);
+        mark = {draw_, sweep, window, step, {}};
+        FLUXWALK_UNROLL
+        for (u32 axis = 0; axis < Dimensions; ++axis) mark.sums[axis] = sums[axis];
+      }
+      copy_memory(slot + bookmark_words, occupied_ - words_);
+      return true;
+    }
+
+    FLUXWALK_INLINE void copy_memory(u32* to, const u32* from) const {
+      FLUXWALK_KEEP_LOOP
+      for (u32 start = 0; start < memory_words(settings_); start += words_)
+        team_.each(words_, [&](u32 q) { store(to + start + q, load(from + start + q)); });
+      team_.meet();
+    }
+
+    /// Also places the traps.
+    FLUXWALK_INLINE void empty() {
       for (u32 k = 0; k < classes; ++k, draw_ += blocks_per_flip) {
         team_.each(words_, [&](u32 q) {
           write(row(occupied_, k), q, W{});
@@ -107,10 +180,10 @@ struct LatticeGasWalk {
       team_.meet();
     }
 
-    FLUXWALK_INLINE void bathe(const Chances& bath, Tally& tally) {
+    FLUXWALK_INLINE void bathe(const Chances& bath, Tally& tally, u32 first_sweep, u32 end) {
       Counted all{};
       Counted trapped{};
-      for (u32 sweep = 0; sweep < box_.settling_sweeps + box_.tallied_sweeps; ++sweep) {
+      for (u32 sweep = first_sweep; sweep < end; ++sweep) {
         for (u32 k = 0; k < classes; ++k, draw_ += blocks_per_flip) {
           team_.each(words_, [&](u32 q) {
             const Counted with = count_set(neighbours(k, q));
@@ -131,30 +204,46 @@ struct LatticeGasWalk {
         const auto plain = static_cast<u64>(total(all[n] - trapped[n]));
         const auto on_traps = Traps ? static_cast<u64>(total(trapped[n])) : 0;
         if (team_.first != 0) continue;
-        tally.sites[n] = plain;
-        tally.sites[8 + n] = on_traps;
+        tally.sites[n] += plain;
+        tally.sites[8 + n] += on_traps;
+      }
+    }
+
+    /// Runs the steps of a window from `first` to `end` - 1.
+    FLUXWALK_INLINE void take_steps(u32 first, u32 end, Sums& sums, Tally& tally) {
+      const Stream<u32> shared(generator_, Purpose::lattice_gas, box_.replica, box_.id, most_words);
+      Block<u32> choices{};
+      for (u32 step = first; step < end; ++step, draw_ += blocks_per_flip) {
+        // A fixed order of the bonds would correlate successive hops.
+        choices =
+            step % 4 == 0 ? shared.block(draw_) : Block<u32>{choices[1], choices[2], choices[3], 0};
+        u32 rest = choices[0];
+        const auto choose_among = [&](u32 options) {
+          u32 choice = 0;
+          multiply_wide(rest, options, choice, rest);
+          return choice;
+        };
+        if (choose_among(classes) == 0) add_bias(sums, tally);
+        const u32 axis = choose_among(Dimensions);
+        swap_bonds(axis, choose_among(classes));
       }
     }
 
     FLUXWALK_INLINE void hop(Tally& tally) {
-      if (box_.window_steps == 0 || !has_company()) return;
-      const Stream<u32> shared(generator_, Purpose::lattice_gas, box_.replica, box_.id, most_words);
-      Block<u32> choices{};
-      for (u32 window = 0; window < windows; ++window) {
-        std::array<i64, Dimensions> sums{};
-        for (u32 step = 0; step < box_.window_steps; ++step, draw_ += blocks_per_flip) {
-          // A fixed order of the bonds would correlate successive hops.
-          choices = step % 4 == 0 ? shared.block(draw_)
-                                  : Block<u32>{choices[1], choices[2], choices[3], 0};
-          u32 rest = choices[0];
-          const auto choose_among = [&](u32 options) {
-            u32 choice = 0;
-            multiply_wide(rest, options, choice, rest);
-            return choice;
-          };
-          if (choose_among(classes) == 0) add_bias(sums, tally);
-          const u32 axis = choose_among(Dimensions);
-          swap_bonds(axis, choose_among(classes));
+      const Bookmark mark = bookmark();
+      u32 step = mark.step;
+      Sums sums;
+      FLUXWALK_UNROLL
+      for (u32 axis = 0; axis < Dimensions; ++axis) sums[axis] = mark.sums[axis];
+      for (u32 window = mark.window; window < windows; ++window, step = 0, sums = {}) {
+        while (step < box_.window_steps) {
+          const u32 next = step + steps_between_pauses;
+          const u32 end = next < box_.window_steps ? next : box_.window_steps;
+          take_steps(step, end, sums, tally);
+          step = end;
+          if (step == next &&
+              pauses(box_.settling_sweeps + box_.tallied_sweeps, window, step, sums))
+            return;
         }
         FLUXWALK_UNROLL
         for (u32 axis = 0; axis < Dimensions && team_.first == 0; ++axis) {
@@ -168,7 +257,6 @@ struct LatticeGasWalk {
       if (team_.first == 0) tally.hop_attempts = u64{windows} * box_.window_steps * words_ * 32;
     }
 
-   private:
     FLUXWALK_INLINE u32* row(u32* lattice, u32 k) const { return lattice + 3 * words_ * k; }
 
     FLUXWALK_INLINE static W load(const u32* address) {
@@ -274,7 +362,7 @@ struct LatticeGasWalk {
     }
 
     /// The bias is the sum of rate times direction over all the hops that are possible.
-    FLUXWALK_INLINE void add_bias(std::array<i64, Dimensions>& sums, Tally& tally) const {
+    FLUXWALK_INLINE void add_bias(Sums& sums, Tally& tally) const {
       std::array<W, Dimensions> low{};
       std::array<W, Dimensions> high{};
       for (u32 k = 0; k < classes; ++k) {
@@ -326,10 +414,8 @@ struct LatticeGasWalk {
                                        u64 index, Team team, u32* memory) {
     const Box& box = share.boxes[index];
     Lattice<W, Team, Dimensions, Traps> lattice(share.settings, box, generator, team, memory);
-    Tally& tally = share.tallies[index];  // Only the first member writes to it.
-    if (team.first == 0) tally = {};
-    lattice.bathe(reinterpret_cast<const Chances*>(share.table)[box.bath], tally);
-    lattice.hop(tally);
+    // Only the first member writes to the tally.
+    lattice.run(reinterpret_cast<const Chances*>(share.table)[box.bath], share.tallies[index]);
   }
 
   template <class W, class Team>

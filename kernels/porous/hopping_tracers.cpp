@@ -3,7 +3,7 @@
 namespace fluxwalk {
 namespace {
 
-/// A round this long takes a fraction of a second, so that a signal is soon answered.
+/// A round this long takes a fraction of a second, and a GPU cannot pause within it.
 constexpr u64 most_attempts_in_a_round = u64{1} << 18;
 
 double sum_of(const std::array<double, 3>& values) { return values[0] + values[1] + values[2]; }

@@ -7,6 +7,7 @@
 //   clear(register)                   which sets one to 0
 //   for_each_warp(visit)              which gives `visit` a reader of registers and an adder of
 //   sums
+//   pauses(bookmark)                  which may save the walkers, and then returns true
 
 #include "kernels/formula/single_precision.hpp"
 #include "kernels/rule/burst.hpp"
@@ -86,24 +87,46 @@ FLUXWALK_INLINE void add_sums(Walkers& walkers, const BurstTask& task, u32 check
   });
 }
 
+/// Where a task goes on after a pause. All zeros is its beginning.
+struct BurstBookmark {
+  u32 burst;
+  u32 checkpoint;
+  u32 block;
+};
+
+/// Returns false if the walkers have paused.
 template <class Walkers>
-FLUXWALK_INLINE void walk_bursts(Walkers& walkers, const BurstTask& task) {
-  for (u32 burst = 0; burst < task.bursts; ++burst) {
+FLUXWALK_INLINE bool walk_bursts(Walkers& walkers, const BurstTask& task, BurstBookmark from) {
+  constexpr u32 blocks_between_pauses = 256;
+  u32 until_pause = blocks_between_pauses;
+  u32 checkpoint = from.checkpoint;
+  u32 block = from.block;
+  for (u32 burst = from.burst; burst < task.bursts; ++burst, checkpoint = block = 0) {
     walkers.take_streams(task.number_of(burst));
-    if (burst == 0 || task.ages == 0) walkers.start();
-    FLUXWALK_UNROLL_ON_GPU
-    for (u32 i = 0; i < 2 * walkers.layout.axes; ++i)
-      walkers.clear(walkers.outputs.displacement + i);
-    u32 block = 0;
+    if (block == 0) {
+      if (burst == 0 || task.ages == 0) walkers.start();
+      FLUXWALK_UNROLL_ON_GPU
+      for (u32 i = 0; i < 2 * walkers.layout.axes; ++i)
+        walkers.clear(walkers.outputs.displacement + i);
+    }
     FLUXWALK_KEEP_LOOP
-    for (u32 checkpoint = 0; checkpoint < checkpoints; ++checkpoint) {
+    for (; checkpoint < checkpoints; ++checkpoint) {
       const u32 end = task.blocks_at(burst, checkpoint);
       FLUXWALK_KEEP_LOOP
-      for (; block < end; ++block) walkers.advance(block);
+      while (block < end) {
+        const u32 stop = end - block < until_pause ? end : block + until_pause;
+        until_pause -= stop - block;
+        FLUXWALK_KEEP_LOOP
+        for (; block < stop; ++block) walkers.advance(block);
+        if (until_pause > 0) break;
+        if (walkers.pauses({burst, checkpoint, block})) return false;
+        until_pause = blocks_between_pauses;
+      }
       walkers.mark();
       add_sums(walkers, task, checkpoint, end * ticks_per_block);
     }
   }
+  return true;
 }
 
 /// Of the sums of a burst's four warps, which lie `stride` apart.

@@ -3,6 +3,7 @@
 // task, and a thread is one walker.
 
 #include "kernels/rule/burst_walk.hpp"
+#include "rng/launch_timer.hpp"
 
 namespace fluxwalk {
 
@@ -11,9 +12,20 @@ struct ThreadWalker {
   static constexpr SumLayout layout = Program::layout;
   static constexpr OutputRegisters outputs = Program::outputs;
 
+  static constexpr u32 sum_count = walkers_per_burst / walkers_per_warp * layout.per_task();
+
+  /// What a task keeps while it is paused. `saved_words` in cuda_source.cpp gives its size.
+  struct Saved {
+    double sums[sum_count];
+    BurstBookmark bookmark;
+    float registers[Program::lasting_registers][walkers_per_burst];
+  };
+
+  const LaunchTimer& timer;
   const BurstTask& task;
   Generator generator;
   const u32* tables;
+  double* block_sums;  ///< those of each warp in turn
   double* warp_sums;
   u32 burst = 0;
   float registers[Program::registers] = {};
@@ -36,6 +48,27 @@ struct ThreadWalker {
                   tables);
   }
 
+  FLUXWALK_INLINE bool pauses(BurstBookmark bookmark) {
+    auto* saved = reinterpret_cast<Saved*>(timer.slot_if_due());
+    if (saved == nullptr) return false;
+    if (threadIdx.x == 0) saved->bookmark = bookmark;
+    for (u32 i = threadIdx.x; i < sum_count; i += walkers_per_burst) saved->sums[i] = block_sums[i];
+    Program::for_each_lasting(
+        registers, [&](u32 i, float value) { saved->registers[i][threadIdx.x] = value; });
+    return true;
+  }
+
+  /// Sets the sums and the registers to what they were at the last pause, if there was one.
+  FLUXWALK_INLINE BurstBookmark resume() {
+    const auto* saved = reinterpret_cast<const Saved*>(timer.saved_work());
+    for (u32 i = threadIdx.x; i < sum_count; i += walkers_per_burst)
+      block_sums[i] = saved == nullptr ? 0 : saved->sums[i];
+    if (saved == nullptr) return {};
+    Program::for_each_lasting(
+        registers, [&](u32 i, float& value) { value = saved->registers[i][threadIdx.x]; });
+    return saved->bookmark;
+  }
+
   template <class Visit>
   FLUXWALK_INLINE void for_each_warp(Visit visit) {
     visit([&](u32 number) { return static_cast<double>(registers[number]); },
@@ -51,22 +84,24 @@ struct ThreadWalker {
 /// `state` is the context's cuRAND state. Each task's sums are followed by its highest fault.
 template <class Program>
 __device__ void run_bursts_on_gpu(const BurstTask* tasks, const float* parameters,
-                                  const u32* tables, const u32* state, double* sums) {
+                                  const u32* tables, const u32* state, double* sums,
+                                  const LaunchTimer& timer) {
+  if (!timer.admit()) return;
   constexpr u32 count = Program::layout.per_task();
-  constexpr u32 warps = walkers_per_burst / walkers_per_warp;
-  __shared__ double warp_sums[warps * count];
+  __shared__ double warp_sums[ThreadWalker<Program>::sum_count];
   __shared__ u32 fault;
-  for (u32 i = threadIdx.x; i < warps * count; i += walkers_per_burst) warp_sums[i] = 0;
   if (threadIdx.x == 0) fault = 0;
-  __syncthreads();
 
   const BurstTask task = tasks[blockIdx.x];
-  ThreadWalker<Program> walker{task, PhiloxStateWords::generator_of(state), tables,
-                               warp_sums + threadIdx.x / walkers_per_warp * count};
+  ThreadWalker<Program> walker{
+      timer,  task,      PhiloxStateWords::generator_of(state),
+      tables, warp_sums, warp_sums + threadIdx.x / walkers_per_warp * count};
   FLUXWALK_UNROLL
   for (u32 i = 0; i < Program::parameters; ++i)
     walker.registers[i] = parameters[task.parameters + i];
-  walk_bursts(walker, task);
+  const BurstBookmark from = walker.resume();
+  __syncthreads();
+  if (!walk_bursts(walker, task, from)) return;
   atomicMax(&fault, static_cast<u32>(walker.registers[Program::outputs.fault]));
   __syncthreads();
 

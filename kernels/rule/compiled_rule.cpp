@@ -38,10 +38,10 @@ std::vector<double> CompiledRule::run(Engine& engine, std::span<const BurstTask>
   std::vector<double> sums(tasks.size() * stride);
   if (prepare_gpus(engine)) {
     const KernelSource source = cuda_source(view);
+    const std::size_t words = saved_words(view);
     engine.share_among_gpus(
         tasks.size(), [&](DeviceContext& device, std::size_t first, std::size_t count) {
-          device.run_kernel(source, {.blocks = count,
-                                     .threads = walkers_per_burst,
+          device.run_kernel(source, {.grid = {count, walkers_per_burst, words},
                                      .boxes = std::as_bytes(tasks.subspan(first, count)),
                                      .parameters = std::as_bytes(parameters),
                                      .table = program.table_words,
@@ -55,7 +55,8 @@ std::vector<double> CompiledRule::run(Engine& engine, std::span<const BurstTask>
         std::vector<BurstRegister> registers(view.registers);
         std::vector<double> warp_sums(walkers_per_burst / walkers_per_warp * stride);
         run_bursts_on_cpu<Width>(view, tasks[task], parameters.data(), generator,
-                                 {registers.data(), warp_sums.data()}, &sums[task * stride]);
+                                 {registers.data(), warp_sums.data(), engine.stop()},
+                                 &sums[task * stride]);
       });
     });
   }

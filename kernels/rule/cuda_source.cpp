@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <set>
+
 #include "kernels/rule/assembler.hpp"
 
 namespace fluxwalk {
@@ -55,26 +57,68 @@ std::string section(const char* name, std::span<const RuleInstruction> instructi
   return text + "  }\n";
 }
 
+/// The registers whose values outlast a section: those that some section writes, and that either
+/// the back end reads or a section reads before it has written them. Saving any others at a pause
+/// would keep them alive throughout the walk, and leave room for fewer threads.
+std::vector<u32> lasting_registers(const RuleProgramView& program) {
+  std::set<u32> written;
+  std::set<u32> read_first;
+  for (const auto& instructions : {program.start, program.advance, program.mark}) {
+    std::set<u32> written_here;
+    for (const auto& [opcode, result, operands] : instructions) {
+      const bool is_draw = opcode > Opcode::look_up;
+      const std::size_t reads = is_draw ? 0 : opcode == Opcode::look_up ? 1 : operand_count(opcode);
+      for (const u32 operand : std::span(operands).first(reads)) {
+        if (!written_here.contains(operand)) read_first.insert(operand);
+      }
+      for (u32 i = 0; i < (is_draw ? ticks_per_block : 1); ++i) written_here.insert(result + i);
+    }
+    written.merge(written_here);
+  }
+  std::erase_if(read_first, [&](u32 number) { return !written.contains(number); });
+  for (u32 i = 0; i < 2 * program.layout.axes; ++i)
+    read_first.insert(program.outputs.displacement + i);
+  for (u32 i = 0; i < program.layout.marks; ++i) read_first.insert(program.outputs.marks + i);
+  read_first.insert(program.outputs.fault);
+  return {read_first.begin(), read_first.end()};
+}
+
 }  // namespace
 
+std::size_t saved_words(const RuleProgramView& program) {
+  constexpr std::size_t bookmark_words = 4;  // with its padding
+  const std::size_t sums =
+      std::size_t{walkers_per_burst / walkers_per_warp} * program.layout.per_task();
+  return 2 * sums + bookmark_words + lasting_registers(program).size() * walkers_per_burst;
+}
+
 KernelSource cuda_source(const RuleProgramView& program) {
+  const std::vector<u32> lasting = lasting_registers(program);
+  std::string visits;
+  for (std::size_t i = 0; i < lasting.size(); ++i)
+    visits += fmt::format(" visit({}, r[{}]);", i, lasting[i]);
   return {fmt::format(R"(#include "kernels/rule/bursts_on_gpu.cuh"
 using namespace fluxwalk;
 struct Program {{
   static constexpr u32 parameters = {}, registers = {}, draws_in_start = {}, draws_in_tick = {};
   static constexpr SumLayout layout{{{}, {}}};
   static constexpr OutputRegisters outputs{{{}, {}, {}}};
+  static constexpr u32 lasting_registers = {};
+  template <class Visit> static FLUXWALK_INLINE void for_each_lasting(float* r, Visit visit) {{{} }}
 {}{}{}}};
+static_assert(sizeof(ThreadWalker<Program>::Saved) <= 4 * {});
 extern "C" __global__ void __launch_bounds__(walkers_per_burst) run_rule(
-    const BurstTask* tasks, const float* parameters, const u32* tables, const u32* state, double* sums) {{
-  run_bursts_on_gpu<Program>(tasks, parameters, tables, state, sums);
+    const BurstTask* tasks, const float* parameters, const u32* tables, const u32* state, double* sums,
+    const __grid_constant__ LaunchTimer timer) {{
+  run_bursts_on_gpu<Program>(tasks, parameters, tables, state, sums, timer);
 }}
 )",
                       program.parameters, program.registers, program.draws_in_start,
                       program.draws_in_tick, program.layout.axes, program.layout.marks,
                       program.outputs.fault, program.outputs.displacement, program.outputs.marks,
-                      section("start", program.start), section("advance", program.advance),
-                      section("mark", program.mark)),
+                      lasting.size(), visits, section("start", program.start),
+                      section("advance", program.advance), section("mark", program.mark),
+                      saved_words(program)),
           "run_rule", headers};
 }
 

@@ -10,4 +10,7 @@ namespace fluxwalk {
 /// Its kernel takes the arguments of `run_bursts_on_gpu`.
 KernelSource cuda_source(const RuleProgramView& program);
 
+/// What one task of that kernel keeps while it is paused.
+std::size_t saved_words(const RuleProgramView& program);
+
 }  // namespace fluxwalk

@@ -12,7 +12,7 @@ namespace {
 constexpr double tasks_in_round = 16384;
 constexpr u32 most_ticks_in_task = 1U << 16;
 
-/// A launch lasts well under a second, so that progress shows and a signal is answered.
+/// So much takes well under a second on a large GPU or a core, so that progress shows.
 constexpr double steps_in_launch_on_gpu = 6e10;
 constexpr double steps_in_launch_per_thread = 1e8;
 constexpr std::size_t most_tasks_in_launch = 1 << 16;

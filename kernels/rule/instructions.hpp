@@ -5,6 +5,7 @@
 #include <array>
 #include <span>
 
+#include "base/stop_token.hpp"
 #include "kernels/rule/burst.hpp"
 #include "rng/generator.hpp"
 
@@ -65,6 +66,7 @@ struct alignas(64) BurstRegister {
 struct BurstWorkspace {
   BurstRegister* registers;
   double* warp_sums;  ///< room for the task's sums, four times over
+  StopToken stop;
 };
 
 /// Writes the task's sums, and after them its highest fault. Compiled once for each vector width,

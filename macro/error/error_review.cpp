@@ -1,6 +1,7 @@
 #include "macro/error/error_review.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <numeric>
 

@@ -48,7 +48,8 @@ StartedEngine start_engine(const BackendOptions& options, StopToken stop) {
   EngineOptions chosen{.devices = usable_devices(options, started.reason),
                        .threads = options.thread_count(),
                        .stop = stop};
-  if (options.devices.empty() && !chosen.devices.empty()) chosen.devices = {0};
+  if (options.devices.empty() && !chosen.devices.empty())
+    chosen.devices = {chosen.devices[options.local_rank % chosen.devices.size()]};
   try {
     started.engine = std::make_unique<Engine>(chosen);
   } catch (const GpuError& error) {

@@ -16,6 +16,7 @@ struct BackendOptions {
   std::vector<int> devices;
   std::string solver_backend = "auto";  ///< where the fields are, if the walkers have a GPU
   std::size_t threads = 0;              ///< 0 for all that the process may use
+  std::size_t local_rank = 0;  ///< among the tasks on this machine, which take its GPUs in turn
 
   [[nodiscard]] std::size_t thread_count() const { return threads > 0 ? threads : usable_cores(); }
   [[nodiscard]] bool insists_on_gpu() const {
@@ -33,7 +34,7 @@ struct StartedEngine {
   std::string warning;  ///< if a GPU is there but cannot be used
 };
 
-/// Runs on the devices named, or else on the first GPU.
+/// Runs on the devices named, or else on the GPU of the local rank.
 StartedEngine start_engine(const BackendOptions& options, StopToken stop);
 
 }  // namespace fluxwalk

@@ -24,6 +24,19 @@ Row summarise(const ResultReader& result, const Case& setup, const Context& cont
   return result.summary();
 }
 
+/// With --force, tasks that are aimed at one output would each replace the last one's result.
+void refuse_result_of_other_task(const fs::path& output, const Launch& task) {
+  std::string claim;
+  try {
+    if (!task.claim().empty()) claim = h5::File::open(output).text("task");
+  } catch (const RunError&) {
+    return;  // It is no task's result.
+  }
+  if (task.shares_step_with(claim) && claim != task.claim())
+    throw InputError(fmt::format("{} has just been written by another task{}", output.string(),
+                                 task.advice_on_outputs()));
+}
+
 class RunWithFile {
  public:
   RunWithFile(const Case& setup, const RunOptions& options, Context& context, Earlier earlier)
@@ -54,21 +67,41 @@ class RunWithFile {
         unsaved = {};
       });
     } catch (const Interrupted&) {
+      writer_.break_off();
       save();
       context_.warn_of_unconverged(bookmark_.ledger.unconverged, setup_);
       throw;
     } catch (const RunError&) {
-      writer_.flush();
+      writer_.break_off();
       context_.warn_of_unconverged(context_.engine().ledger().unconverged, setup_);
       throw;
     }
     Row totals = simulation_.totals();
     totals.add("seconds", seconds());
-    writer_.finish(simulation_.solver().state().frames, simulation_.closure_rows(), totals);
+    if (const std::string claim = options_.task.claim(); !claim.empty()) totals.add("task", claim);
+    try {
+      writer_.finish(simulation_.solver().state().frames, simulation_.closure_rows(), totals);
+    } catch (const RunError& error) {
+      save_if_possible();
+      throw RunError(
+          fmt::format("{}. All frames are in {}, but finishing needs room for a copy of it, {}; "
+                      "make room, and run again with --resume",
+                      error.what(), options_.output.string(),
+                      format_bytes(static_cast<double>(fs::file_size(options_.output)))));
+    }
   }
 
  private:
   [[nodiscard]] double seconds() const { return earlier_seconds_ + stopwatch_.seconds(); }
+
+  void save_if_possible() {
+    try {
+      writer_.break_off();
+      save();
+    } catch (const RunError&) {
+      // The run then resumes from its last checkpoint, and the first fault is the one to report.
+    }
+  }
 
   /// The solver's state and the bookmark are those after the last whole step.
   void save() {
@@ -98,7 +131,7 @@ Row run_to_file(const Case& setup, const RunOptions& given, Context& context) {
   RunOptions options = given;
   const fs::path& output = options.output = output_path(given.output, setup.inputs);
   const fs::path checkpoint = beside(output, ".checkpoint");
-  const OutputLock lock(output);
+  const OutputLock lock(output, options.task);
   Earlier earlier;
   std::optional<Case> as_begun;
   if (fs::exists(output) && options.resume) {
@@ -127,7 +160,10 @@ Row run_to_file(const Case& setup, const RunOptions& given, Context& context) {
   } else if (fs::exists(output) && !options.force) {
     throw InputError(
         output.string() +
-        " exists; replace it with --force, continue it with --resume, or choose another with -o");
+        " exists; replace it with --force, continue it with --resume, or choose another with -o" +
+        options.task.advice_on_outputs());
+  } else if (fs::exists(output)) {
+    refuse_result_of_other_task(output, options.task);
   }
 
   context.engine();  // If it cannot start, no file has been touched.

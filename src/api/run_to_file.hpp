@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "src/api/context.hpp"
+#include "src/io/launch.hpp"
 
 namespace fluxwalk {
 
@@ -11,6 +12,7 @@ struct RunOptions {
   bool force = false;
   bool resume = false;
   double checkpoint_every = 60;  ///< seconds
+  Launch task{};
 };
 
 /// Solves the case into its result file, and returns that file's summary. The engine starts only if

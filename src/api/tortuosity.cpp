@@ -90,6 +90,8 @@ class ImageJob {
         image_(source.load()),
         axes_(request.axes) {
     const Voxels& voxels = image_.pores->voxels();
+    for (const std::string& warning : image_.warnings(context.observer.argument("voxel")))
+      context.observer.warning(name_ + ": " + warning);
     for (std::size_t axis = 0; request.axes.empty() && axis < voxels.dimensions(); ++axis)
       axes_.push_back(axis);
     name_faults([&] {

@@ -8,14 +8,18 @@
 #include "base/text.hpp"
 #include "src/cli/commands.hpp"
 #include "src/cli/console.hpp"
-#include "src/sweep/cluster.hpp"
 
 namespace fluxwalk {
 namespace {
 
-/// Unlike CLI11's own range, it refuses NaN.
+/// Unlike CLI11's own range, it refuses NaN. It also drops leading zeros, with which CLI11 would
+/// read a whole number as octal.
 CLI::Validator between(double least, double most) {
-  return {[=](const std::string& text) {
+  return {[=](std::string& text) {
+            const std::size_t start = std::min(text.find_first_not_of(" +"), text.size());
+            while (text.size() > start + 1 && text[start] == '0' &&
+                   std::isdigit(static_cast<unsigned char>(text[start + 1])) != 0)
+              text.erase(start, 1);
             double value = 0;
             const bool inside =
                 CLI::detail::lexical_cast(text, value) && value >= least && value <= most;
@@ -56,13 +60,9 @@ class CommandLine {
                                   : fmt::format("{}; --help lists the options", error.what()));
     }
     const std::string name = app_.get_subcommands()[0]->get_name();
-    if (launch().ranks > 1 && !name.starts_with("sweep")) {
-      if (launch().rank > 0) return 0;
-      throw InputError(
-          fmt::format("fluxwalk {} cannot use {} MPI ranks; only sweep can. Start one process, and "
-                      "give it --threads or --devices",
-                      name, launch().ranks));
-    }
+    // A sweep's workers inherit the variables of its task, but share its output by design.
+    if (name != "sweep-worker") arguments_.task = launch();
+    arguments_.backend.local_rank = arguments_.task.local_rank;
     console.set_quiet(arguments_.quiet);
     Context context(arguments_.backend, console, stop);
     return commands_.at(name)(arguments_, context);
@@ -93,10 +93,10 @@ class CommandLine {
     app->add_option("--devices", backend.devices, "GPUs to use, such as 0,1")
         ->delimiter(',')
         ->allow_extra_args(false)
-        ->check(between(0, 1023));
+        ->transform(between(0, 1023));
     app->add_option("--threads", backend.threads,
                     "CPU threads (default: the cores that it may use)")
-        ->check(between(1, 4096));
+        ->transform(between(1, 4096));
     return app;
   }
 
@@ -122,7 +122,7 @@ class CommandLine {
         ->transform(CLI::IsMember({"auto", "cuda", "cpu"}, CLI::ignore_case));
     app->add_option("--checkpoint-every", arguments_.checkpoint_every,
                     "Seconds between checkpoints (default: 60)")
-        ->check(between(0, 1e30));
+        ->transform(between(0, 1e30));
     return app;
   }
 
@@ -145,7 +145,9 @@ class CommandLine {
     sweep
         ->add_option("--workers", arguments_.workers,
                      "Worker processes (default: one a GPU, or one a core)")
-        ->check(between(1, 4096));
+        ->transform(between(1, 4096));
+    sweep->add_flag("--no-mpi", arguments_.without_mpi,
+                    "Work alone, even as one of several tasks that MPI could connect");
     sweep->add_flag("--force", arguments_.force,
                     "First remove the files of the sweep that is in the folder");
     with_solver(with_output(with_case(add("sweep-worker", worker_command, "")), ""))->group("");
@@ -173,7 +175,7 @@ class CommandLine {
                                       "Measure the effective diffusivity of images")),
                      true);
     tortuosity->add_option("IMAGE", arguments_.images,
-                           "TIFF stack, folder of slices, HDF5 or raw file");
+                           "TIFF, PNG, .npy, HDF5 or raw file, or a folder of slices");
     tortuosity
         ->add_option("--phase", arguments_.phases,
                      "A conducting label, with its relative diffusivity and porosity; repeatable")
@@ -206,7 +208,7 @@ class CommandLine {
         ->allow_extra_args(false);
     tortuosity->add_option("--blocks", arguments_.blocks, "Also measure each of N x N x N blocks")
         ->type_name("N")
-        ->check(between(1, most_blocks_along_an_axis));
+        ->transform(between(1, most_blocks_along_an_axis));
     const auto add_text = [&](const char* name, std::optional<std::string>& value,
                               const char* help) {
       return tortuosity->add_option_function<std::string>(
@@ -238,17 +240,17 @@ class CommandLine {
     pack->add_option("--shape", arguments_.shape, "Voxels along X,Y,Z (default: 64,64,64)")
         ->delimiter(',')
         ->expected(2, 3)
-        ->check(between(1, 65536));
+        ->transform(between(1, 65536));
     pack->add_option("--radius", arguments_.radius, "Of the spheres, in voxels (default: 6)")
-        ->check(between(1, 1000));
+        ->transform(between(1, 1000));
     pack->add_option("--porosity", arguments_.porosity,
                      "To aim for, or FIRST,LAST along x (default: 0.45)")
         ->delimiter(',')
         ->expected(1, 2)
         ->allow_extra_args(false)
-        ->check(between(0.01, 1));
+        ->transform(between(0.01, 1));
     pack->add_option("--seed", arguments_.seed, "Of the spheres' places (default: 1)")
-        ->check(between(0, 0x1p63));
+        ->transform(between(0, 0x1p63));
     pack->add_flag("--force", arguments_.force, "Replace an existing file");
   }
 

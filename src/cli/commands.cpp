@@ -16,6 +16,12 @@ std::vector<std::size_t> Arguments::axis_numbers() const {
   return numbers;
 }
 
+int exit_status_for(const std::exception& error) {
+  if (const auto* interrupt = dynamic_cast<const Interrupted*>(&error))
+    return 128 + interrupt->signal;
+  return dynamic_cast<const InputError*>(&error) != nullptr ? 2 : 1;
+}
+
 double read_number(const std::string& text, const std::string& option) {
   try {
     const double number = parse_formula(text, {}, {})({});

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "src/api/measure.hpp"
+#include "src/io/launch.hpp"
 #include "src/io/rows.hpp"
 
 namespace fluxwalk {
@@ -25,6 +26,8 @@ struct Arguments {
   bool series = false;
   double checkpoint_every = 60;
   std::size_t workers = 0;
+  bool without_mpi = false;
+  Launch task;  ///< from the environment
 
   std::vector<std::string> concentrations;
   std::string gradient = "1";
@@ -63,6 +66,9 @@ int export_command(const Arguments& arguments, Context& context);
 int pack_command(const Arguments& arguments, Context& context);
 int doctor_command(const Arguments& arguments, Context& context);
 int bench_command(const Arguments& arguments, Context& context);
+
+/// 2 for bad input, 128 plus the signal after a stop, and otherwise 1.
+int exit_status_for(const std::exception& error);
 
 /// A number or a formula of constants. `option` is for the message.
 double read_number(const std::string& text, const std::string& option);

@@ -86,7 +86,7 @@ int export_command(const Arguments& arguments, Context& context) {
       (h5::is_hdf5(output) || lower_case(output.extension()) != ".csv")) {
     throw InputError(arguments.output + " exists and is not a CSV file; name a .csv file with -o");
   }
-  const OutputLock lock(output);
+  const OutputLock lock(output, arguments.task);
   replace_text_file(output, write);
   return 0;
 }

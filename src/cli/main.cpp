@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/stop_token.hpp"
 #include "src/cli/command_line.hpp"
+#include "src/cli/commands.hpp"
 #include "src/cli/console.hpp"
 
 namespace {
@@ -32,14 +33,12 @@ int main(int count, char** words) {
                                 command == "run"     ? "; the run continues with --resume"
                                 : command == "sweep" ? "; the sweep continues if you run it again"
                                                      : ""));
-    return 128 + interrupt.signal;
-  } catch (const InputError& error) {
-    console.failure(error.what());
-    return 2;
+    return exit_status_for(interrupt);
   } catch (const std::bad_alloc&) {
     console.failure("out of memory; lower grid.cells or sampling.replicas, or crop the image");
   } catch (const std::exception& error) {
     console.failure(error.what());
+    return exit_status_for(error);
   }
   return 1;
 }

@@ -39,8 +39,10 @@ void write_tiff(const std::filesystem::path& path, const Voxels& voxels) {
 
 int pack_command(const Arguments& arguments, Context& /*context*/) {
   const std::filesystem::path output = output_path(arguments.output, {});
+  const OutputLock lock(output, arguments.task);
   if (std::filesystem::exists(output) && !arguments.force)
-    throw InputError(arguments.output + " exists; replace it with --force");
+    throw InputError(arguments.output + " exists; replace it with --force" +
+                     arguments.task.advice_on_outputs());
   const Shape shape{arguments.shape[0], arguments.shape[1],
                     arguments.shape.size() > 2 ? arguments.shape[2] : 1};
   require_memory(2 * static_cast<double>(shape[0] * shape[1]) * static_cast<double>(shape[2]),

@@ -74,7 +74,9 @@ int run_command(const Arguments& arguments, Context& context) {
                                  ? std::filesystem::path(arguments.input).stem().string() + ".h5"
                                  : arguments.output;
   const Row summary = run_to_file(
-      setup, {output, arguments.force, arguments.resume, arguments.checkpoint_every}, context);
+      setup,
+      {output, arguments.force, arguments.resume, arguments.checkpoint_every, arguments.task},
+      context);
   std::cout << describe_result(setup, output, summary);
   return 0;
 }

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <iostream>
+#include <list>
 
 #include "base/text.hpp"
 #include "src/cli/commands.hpp"
@@ -166,6 +167,10 @@ int tortuosity_command(const Arguments& arguments, Context& context) {
       std::filesystem::weakly_canonical(std::filesystem::absolute(*field)) ==
           std::filesystem::weakly_canonical(std::filesystem::absolute(*profile)))
     throw InputError("--field and --profile name the same file");
+  std::list<OutputLock> locks;
+  for (const std::optional<std::filesystem::path>& path : {profile, field}) {
+    if (path) locks.emplace_back(*path, arguments.task);
+  }
 
   TortuosityOutput output(arguments, context, profile);
   given.request.take_rows = [&](const Measurements& image) { output.take(image); };

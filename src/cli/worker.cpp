@@ -40,7 +40,10 @@ int worker_command(const Arguments& arguments, Context& context) {
     const auto point = static_cast<std::size_t>(task.number("point"));
     console.set_subject(fmt::format("point {}", point));
     Row outcome;
+    bool has_engine = false;
     try {
+      context.engine();
+      has_engine = true;
       const Case setup = read_case(plan.point(point), context.input);
       if (fingerprint(setup) != task.number("fingerprint"))
         throw InputError("the case or its images have changed since the sweep began");
@@ -54,7 +57,7 @@ int worker_command(const Arguments& arguments, Context& context) {
       outcome = failure(error.what());
       outcome.add("gpu_fault", true);
     } catch (const std::exception& error) {
-      outcome = failure(error.what());
+      outcome = failure(error.what(), has_engine ? "failed" : "unusable");
     }
     std::cout << to_json_line(outcome) << std::flush;
   }

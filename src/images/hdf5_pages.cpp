@@ -2,49 +2,122 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <functional>
 
 #include "base/error.hpp"
-#include "src/images/pages.hpp"
-#include "src/io/hdf5.hpp"
+#include "base/text.hpp"
+#include "src/images/hdf5_axes.hpp"
 
 namespace fluxwalk {
 namespace {
 
 class Hdf5Pages : public Pages {
  public:
-  explicit Hdf5Pages(h5::Dataset dataset)
-      : dataset_(std::move(dataset)), extent_(dataset_.extent()) {
-    shape = {extent_.back(), extent_[extent_.size() - 2], extent_.size() == 3 ? extent_[0] : 1};
+  Hdf5Pages(h5::Dataset dataset, const Shape& stored) : dataset_(std::move(dataset)) {
+    shape = stored;
     if (!dataset_.holds_bytes()) type = {'f', sizeof(double)};
+    const h5::Extent extent = dataset_.extent();
+    page_axis_ = static_cast<std::size_t>(
+        std::ranges::find_if(extent, [](std::size_t length) { return length > 1; }) -
+        extent.begin());
   }
 
   void read(std::size_t z, std::vector<std::byte>& page) override {
-    page.resize(shape[0] * shape[1] * type.bytes);
-    const h5::Slab slab = extent_.size() == 3 ? h5::Slab{0, z, 1} : h5::Slab{};
-    if (type.bytes == 1) {
-      dataset_.read(reinterpret_cast<std::uint8_t*>(page.data()), slab);
-    } else {
-      dataset_.read(reinterpret_cast<double*>(page.data()), slab);
+    page.resize(page_bytes());
+    const h5::Slab slab = shape[2] > 1 ? h5::Slab{page_axis_, z, 1} : h5::Slab{};
+    try {
+      if (type.bytes == 1) {
+        dataset_.read(reinterpret_cast<std::uint8_t*>(page.data()), slab);
+      } else {
+        dataset_.read(reinterpret_cast<double*>(page.data()), slab);
+      }
+    } catch (const RunError&) {
+      const std::string filter = dataset_.missing_filter();
+      if (filter.empty()) throw;
+      throw InputError(
+          fmt::format("it is compressed with the filter {}, which this HDF5 library lacks; save it "
+                      "with gzip, or name that filter's folder in HDF5_PLUGIN_PATH",
+                      filter));
     }
   }
 
  private:
   h5::Dataset dataset_;
-  h5::Extent extent_;
+  std::size_t page_axis_;
 };
+
+/// Where HDF5 looks for a file that a virtual dataset names, in its order.
+std::optional<std::filesystem::path> find_source(const std::filesystem::path& name,
+                                                 const std::filesystem::path& home) {
+  if (name == ".") return home;
+  const std::filesystem::path relative = name.is_absolute() ? name.filename() : name;
+  std::vector<std::filesystem::path> places{name.is_absolute() ? name : ""};
+  if (const char* prefixes = std::getenv("HDF5_VDS_PREFIX")) {
+    for (const std::string& prefix : split(prefixes, ':')) places.push_back(prefix / relative);
+  }
+  places.insert(places.end(), {home.parent_path() / relative, relative,
+                               std::filesystem::canonical(home).parent_path() / relative});
+  const auto found = std::ranges::find_if(
+      places, [](const auto& place) { return std::filesystem::is_regular_file(place); });
+  return found == places.end() ? std::nullopt : std::optional(*found);
+}
+
+/// HDF5 reads whatever a virtual dataset cannot find as zeros, and says nothing.
+void require_sources(const h5::Dataset& dataset, const std::filesystem::path& home, int depth) {
+  constexpr int deepest = 8;
+  const std::optional<h5::VirtualLayout> layout = dataset.virtual_layout();
+  if (!layout) return;
+  if (depth == deepest)
+    throw InputError("it is a virtual dataset whose sources refer to one another");
+  for (const auto& [file_name, name] : layout->sources) {
+    const std::optional<std::filesystem::path> path = find_source(file_name, home);
+    if (!path)
+      throw InputError(fmt::format(
+          "it is a virtual dataset, and its source {} is missing; put that file back beside it",
+          file_name));
+    const h5::File file = h5::File::open(*path);
+    if (!file.has(name))
+      throw InputError(
+          fmt::format("it is a virtual dataset, and its source {} is missing from {}; restore that",
+                      name, file_name));
+    require_sources(file.dataset(name), *path, depth + 1);
+  }
+  if (layout->unmapped_entries > 0)
+    throw InputError(fmt::format(
+        "it is a virtual dataset, and {} of its voxels have no source; add those that are missing",
+        layout->unmapped_entries));
+}
+
+/// The only dataset with several axes. Failing that, the only one with two or three, unless it is a
+/// mere table beside a larger array.
+std::string choose_dataset(const h5::File& file, const std::vector<std::string>& arrays) {
+  const auto size = [&](const std::string& name) {
+    double entries = 1;
+    for (const std::size_t length : file.dataset(name).extent())
+      entries *= static_cast<double>(length);
+    return entries;
+  };
+  std::vector<std::string> plain = arrays;
+  std::erase_if(plain,
+                [&](const std::string& name) { return file.dataset(name).extent().size() > 3; });
+  if (arrays.size() == 1) return arrays[0];
+  if (plain.size() != 1) return "";
+  const bool is_volume = file.dataset(plain[0]).extent().size() == 3;
+  return is_volume || size(plain[0]) == size(std::ranges::max(arrays, {}, size)) ? plain[0] : "";
+}
 
 }  // namespace
 
-std::unique_ptr<Pages> open_hdf5(const std::filesystem::path& path, std::string dataset) {
+std::unique_ptr<Pages> open_hdf5(const std::filesystem::path& path, std::string dataset,
+                                 ImageReading& reading) {
   const h5::File file = h5::File::open(path);
   const auto is_image = [&](const std::string& name) {
-    const std::size_t axes = file.dataset(name).extent().size();
-    return axes == 2 || axes == 3;
+    return file.dataset(name).extent().size() >= 2;
   };
   std::vector<std::string> images = file.dataset_names();
   std::erase_if(images, std::not_fn(is_image));
-  if (dataset.empty() && images.size() == 1) dataset = images[0];
+  if (dataset.empty()) dataset = choose_dataset(file, images);
   if (dataset.empty() || !file.has(dataset) || !is_image(dataset)) {
     const std::string fault =
         dataset.empty() ? "name a dataset"
@@ -53,7 +126,11 @@ std::unique_ptr<Pages> open_hdf5(const std::filesystem::path& path, std::string 
         fmt::format("{}; the file's images are: {}", fault,
                     images.empty() ? "none" : fmt::format("{}", fmt::join(images, ", "))));
   }
-  return std::make_unique<Hdf5Pages>(file.dataset(dataset));
+  h5::Dataset array = file.dataset(dataset);
+  require_sources(array, array.file_path(), 0);
+  const auto [axes, unit] = axes_of(array, reading);
+  const Shape stored = stored_shape(axes);
+  return arrange(std::make_unique<Hdf5Pages>(std::move(array), stored), axes, unit, reading);
 }
 
 }  // namespace fluxwalk

@@ -1,14 +1,16 @@
 #include "src/images/image.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <fstream>
+#include <cmath>
 #include <regex>
 
 #include "base/checksum.hpp"
 #include "base/error.hpp"
 #include "base/machine.hpp"
+#include "base/range.hpp"
 #include "base/stop_token.hpp"
 #include "base/text.hpp"
 #include "macro/mesh/grid.hpp"
@@ -18,23 +20,29 @@
 namespace fluxwalk {
 namespace {
 
-std::unique_ptr<Pages> open_pages(const std::filesystem::path& path, const ImageOptions& options) {
+std::unique_ptr<Pages> open_pages(const std::filesystem::path& path, const ImageOptions& options,
+                                  ImageReading& reading) {
   if (!std::filesystem::exists(path)) throw InputError("there is no such file or folder");
-  if (std::filesystem::is_directory(path)) return open_slices(path);
-  if (!std::filesystem::is_regular_file(path)) throw InputError("it is not a regular file");
-  std::ifstream file(path, std::ios::binary);
-  if (!file) throw InputError("it cannot be read: " + std::generic_category().message(errno));
-  std::string magic(4, '\1');
-  file.read(magic.data(), std::ssize(magic));
-  using namespace std::string_view_literals;
-  for (const auto tiff : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}) {
-    if (magic == tiff) return open_tiff(path);
-  }
-  if (h5::is_hdf5(path)) return open_hdf5(path, options.dataset);
+  if (std::filesystem::is_directory(path)) return open_slices(path, reading);
+  if (auto pages = open_by_signature(path, FileUse::whole_image, reading)) return pages;
+  if (h5::is_hdf5(path)) return open_hdf5(path, options.dataset, reading);
   if (options.shape) return open_raw(path, *options.shape, options.sample_type);
   throw InputError(
-      "its format is neither TIFF nor HDF5; convert a PNG, JPEG or other image to TIFF, and give "
-      "raw bytes a shape");
+      "its format is neither TIFF nor HDF5, PNG or .npy; convert a JPEG, .npz or other file to one "
+      "of those, and give raw bytes a shape");
+}
+
+/// The spacing that the file states, unless the options have the same proportions or give each
+/// edge.
+std::optional<Spacing> unheeded_spacing(const Pages& pages, const ImageOptions& options) {
+  constexpr double equal_within = 0.01;
+  Range stated;
+  for (const double edge : pages.spacing.edge) {
+    if (edge > 0 && std::isfinite(edge)) stated.include(edge);
+  }
+  if (options.voxel.size() > 1 || !(stated.most > (1 + equal_within) * stated.least))
+    return std::nullopt;
+  return pages.spacing;
 }
 
 /// The first voxel and the shape of what the crop keeps.
@@ -62,7 +70,8 @@ std::pair<Shape, Shape> cropped(const Shape& whole, const std::array<Span, 3>& c
 }
 
 Image read_image(const std::filesystem::path& path, const ImageOptions& options, StopToken stop) {
-  const std::unique_ptr<Pages> pages = open_pages(path, options);
+  ImageReading reading(stop);
+  const std::unique_ptr<Pages> pages = open_pages(path, options, reading);
   if (options.shape && *options.shape != pages->shape) {
     throw InputError(fmt::format("shape is for raw files, and this image says that it is {}",
                                  describe(pages->shape)));
@@ -95,11 +104,30 @@ Image read_image(const std::filesystem::path& path, const ImageOptions& options,
   }
   image.checksum = checksum(std::as_bytes(std::span(shape)), image.checksum);
   image.contents = segmenter->finish();
+  image.caveats = reading.warnings();
+  image.unheeded_spacing = unheeded_spacing(*pages, options);
   image.pores = std::make_shared<PoreImage>(std::move(voxels), stop);
   return image;
 }
 
 }  // namespace
+
+std::vector<std::string> Image::warnings(const std::string& voxel_argument) const {
+  std::vector<std::string> all = caveats;
+  if (!unheeded_spacing) return all;
+  std::vector<std::string> edges;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (const double edge = unheeded_spacing->edge[axis]; edge > 0)
+      edges.push_back(fmt::format("{:.6g} along {}", edge, axis_names[axis]));
+  }
+  const std::string& unit = unheeded_spacing->unit;
+  all.push_back(
+      fmt::format("the file states a spacing of {}{}, but its voxels are taken as cubes; give each "
+                  "edge with {}",
+                  fmt::join(edges, ", "), unit.empty() ? "" : fmt::format(" (in {:.20})", unit),
+                  voxel_argument));
+  return all;
+}
 
 std::array<Span, 3> parse_crop(const std::string& text) {
   static const std::regex span(" *([0-9]{0,9}) *: *([0-9]{0,9}) *");

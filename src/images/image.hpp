@@ -59,9 +59,14 @@ struct ImageOptions {
 
 struct Image {
   std::shared_ptr<PoreImage> pores;
-  std::string contents{};      ///< such as "labels 0 (45%), 255 (55%)"
-  Shape first{};               ///< the voxel of the file at which it starts
-  std::uint32_t checksum = 0;  ///< of the samples
+  std::string contents{};                     ///< such as "labels 0 (45%), 255 (55%)"
+  Shape first{};                              ///< the voxel of the file at which it starts
+  std::uint32_t checksum = 0;                 ///< of the samples
+  std::vector<std::string> caveats{};         ///< about how the file was read
+  std::optional<Spacing> unheeded_spacing{};  ///< if the file's voxels are not cubes
+
+  /// Both of those. `voxel_argument` is how the user would give the edges, such as "--voxel".
+  [[nodiscard]] std::vector<std::string> warnings(const std::string& voxel_argument) const;
 };
 
 /// Throws an `InputError` that names the file and the cause.

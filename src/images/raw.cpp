@@ -16,7 +16,7 @@ class RawPages : public Pages {
       : file_(path, std::ios::binary), offset_(offset) {}
 
   void read(std::size_t z, std::vector<std::byte>& page) override {
-    page.resize(shape[0] * shape[1] * type.bytes);
+    page.resize(page_bytes());
     file_.seekg(static_cast<std::streamoff>(offset_ + z * page.size()));
     if (!file_.read(reinterpret_cast<char*>(page.data()), std::ssize(page))) {
       throw InputError(fmt::format("page {} cannot be read", z));
@@ -31,8 +31,8 @@ class RawPages : public Pages {
 }  // namespace
 
 SampleType parse_sample_type(const std::string& name) {
-  static const std::regex coded("([<>|=]?)([ui][1248]|f[48])");
-  static const std::regex spelled("(uint|int)(8|16|32|64)|(float)(32|64)");
+  static const std::regex coded("([<>|=]?)([ui][1248]|f[248])");
+  static const std::regex spelled("(uint|int)(8|16|32|64)|(float)(16|32|64)");
   const std::string word = lower_case(name.substr(0, 16));
   std::smatch parts;
   if (word == "bool") return {};
@@ -44,11 +44,6 @@ SampleType parse_sample_type(const std::string& name) {
       fmt::format("unknown type {:.40}; use uint8, int16, float32 and the like, or a code such as "
                   ">u2 for big-endian data",
                   name));
-}
-
-std::string describe(const Shape& shape) {
-  return fmt::format("{} x {}{}", shape[0], shape[1],
-                     shape[2] > 1 ? fmt::format(" x {}", shape[2]) : "");
 }
 
 std::unique_ptr<Pages> open_raw(const std::filesystem::path& path, const Shape& shape,
@@ -63,9 +58,9 @@ std::unique_ptr<Pages> open_raw(const std::filesystem::path& path, const Shape& 
                     size, describe(shape), type.bytes, needed));
   }
   if (size < needed + static_cast<double>(offset)) {
-    throw InputError(
-        fmt::format("the stack is truncated: {} voxels need {:.0f} bytes, and the file has {:.0f}",
-                    describe(shape), needed, size));
+    throw InputError(fmt::format(
+        "the file is truncated: {} voxels need {:.0f} bytes, and it has {:.0f} for them",
+        describe(shape), needed, size - static_cast<double>(offset)));
   }
   auto pages = std::make_unique<RawPages>(path, offset);
   pages->shape = shape;

@@ -15,6 +15,21 @@
 namespace fluxwalk {
 namespace {
 
+/// A 16-bit float: a sign, 5 bits of exponent with a bias of 15, and 10 bits of fraction.
+struct HalfFloat {
+  u16 bits;
+
+  explicit operator double() const {
+    const int exponent = bits >> 10 & 31;
+    const int fraction = bits & 1023;
+    double size =
+        exponent == 0 ? 0x1p-24 * fraction : 0x1p-25 * (1024 + fraction) * (1U << exponent);
+    if (exponent == 31)
+      size = fraction == 0 ? std::numeric_limits<double>::infinity() : std::nan("");
+    return bits >> 15 != 0 ? -size : size;
+  }
+};
+
 /// Calls `visit(i, sample)` for each of `count` samples.
 template <class Visit>
 void for_each_sample(const SampleType& type, const std::byte* samples, std::size_t count,
@@ -30,6 +45,7 @@ void for_each_sample(const SampleType& type, const std::byte* samples, std::size
     }
   };
   const bool is_signed = type.kind == 'i';
+  if (type.kind == 'f' && type.bytes == 2) return read_as(HalfFloat{});
   if (type.kind == 'f') return type.bytes == 4 ? read_as(float{}) : read_as(double{});
   if (type.bytes == 8) return is_signed ? read_as(i64{}) : read_as(u64{});
   if (type.bytes == 4) return is_signed ? read_as(i32{}) : read_as(u32{});

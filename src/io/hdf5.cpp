@@ -3,6 +3,7 @@
 #include <hdf5.h>
 #include <hdf5_hl.h>
 
+#include <cmath>
 #include <memory>
 #include <regex>
 
@@ -277,15 +278,30 @@ Dataset File::add(const std::string& name, std::span<const std::uint8_t> values)
   return add_dataset(name, H5T_NATIVE_UINT8, {values.size()}, values.data());
 }
 
-void File::add_flat_view(const std::string& existing, const std::string& name) const {
+void File::add_view(const std::string& existing, const std::string& name,
+                    const Extent& extent) const {
   const Object source = space_of(dataset(existing).extent());
-  const Object row =
-      space_of({static_cast<std::size_t>(H5Sget_simple_extent_npoints(source.id()))});
+  const Object whole = space_of(extent);
+  const Object filled = space_of(extent);
+  const auto size_of = [](const Object& space) {
+    return static_cast<hsize_t>(H5Sget_simple_extent_npoints(space.id()));
+  };
+  const std::vector<hsize_t> start(extent.size());
+  std::vector<hsize_t> count(extent.begin(), extent.end());
+  count[0] = size_of(source) / (size_of(whole) / extent[0]);
+  check(H5Sselect_hyperslab(filled.id(), H5S_SELECT_SET, start.data(), nullptr, count.data(),
+                            nullptr));
   const Object list = own(H5Pcreate(H5P_DATASET_CREATE));
-  check(H5Pset_virtual(list.id(), row.id(), ".", ("/" + existing).c_str(), source.id()));
+  const double fill = std::nan("");
+  check(H5Pset_fill_value(list.id(), H5T_NATIVE_DOUBLE, &fill));
+  check(H5Pset_virtual(list.id(), filled.id(), ".", ("/" + existing).c_str(), source.id()));
   check(H5Pset_obj_track_times(list.id(), false));
-  const Object view = own(H5Dcreate2(id_, name.c_str(), H5T_NATIVE_DOUBLE, row.id(), H5P_DEFAULT,
+  const Object view = own(H5Dcreate2(id_, name.c_str(), H5T_NATIVE_DOUBLE, whole.id(), H5P_DEFAULT,
                                      list.id(), H5P_DEFAULT));
+}
+
+void File::remove(const std::string& name) const {
+  check(H5Ldelete(id_, name.c_str(), H5P_DEFAULT));
 }
 
 Object File::add_group(const std::string& name) const {

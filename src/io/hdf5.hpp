@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -44,6 +46,14 @@ class Object {
   [[nodiscard]] std::int64_t integer(const std::string& name) const;
   [[nodiscard]] double real(const std::string& name) const;
 
+  /// The entries of an attribute of any length. There are none if it is absent or of another type.
+  [[nodiscard]] std::vector<std::string> texts(const std::string& name) const;
+  [[nodiscard]] std::vector<double> reals(const std::string& name) const;
+
+  /// The last part of its path.
+  [[nodiscard]] std::string name() const;
+  [[nodiscard]] std::filesystem::path file_path() const;
+
  protected:
   [[nodiscard]] Object own(std::int64_t id) const { return {id, file_}; }
   void check(std::int64_t status) const;
@@ -59,12 +69,25 @@ class Object {
   void read_attribute(const std::string& name, std::int64_t type, void* data) const;
 };
 
+/// Where a virtual dataset takes its values from.
+struct VirtualLayout {
+  std::set<std::pair<std::string, std::string>> sources;  ///< each a file and a dataset in it
+  std::int64_t unmapped_entries;
+};
+
 class Dataset : public Object {
  public:
   explicit Dataset(Object object) : Object(std::move(object)) {}
 
   [[nodiscard]] Extent extent() const;
   [[nodiscard]] bool holds_bytes() const;
+  [[nodiscard]] bool holds_numbers() const;
+
+  /// The first scale that is attached to an axis.
+  [[nodiscard]] std::optional<Dataset> scale(unsigned axis) const;
+  /// The name of a filter that it uses and that the library lacks, or empty.
+  [[nodiscard]] std::string missing_filter() const;
+  [[nodiscard]] std::optional<VirtualLayout> virtual_layout() const;
 
   void read(double* values, const Slab& slab) const;
   void read(std::uint8_t* values, const Slab& slab) const;
@@ -101,8 +124,10 @@ class File : public Object {
   Object add_group(const std::string& name) const;
   // NOLINTEND(modernize-use-nodiscard)
   void link(const std::string& existing, const std::string& name) const;
-  /// A virtual dataset that shows an existing one of reals as a single row.
-  void add_flat_view(const std::string& existing, const std::string& name) const;
+  /// A virtual dataset that shows the values of an existing one of reals in another shape. If its
+  /// first axis is longer than they need, NaN follows them.
+  void add_view(const std::string& existing, const std::string& name, const Extent& extent) const;
+  void remove(const std::string& name) const;
   void soft_link(const std::string& existing, const std::string& name) const;
 
   void flush() const;

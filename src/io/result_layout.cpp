@@ -1,5 +1,6 @@
 #include "src/io/result_layout.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 
@@ -54,6 +55,17 @@ void lay_out_result(const h5::File& file, const Case& setup, std::size_t frames)
   Builder builder(file);
   builder.add(fixed_arrays(setup, std::vector(frames, std::nan(""))));
   builder.add(framed_arrays(setup));
+  add_vtk_grid(file, setup.problem.grid);
+}
+
+std::vector<double> finished_times(const h5::File& file) {
+  std::vector<double> times = file.dataset("time").values();
+  times.erase(std::ranges::find_if(times, [](double time) { return std::isnan(time); }),
+              times.end());
+  return times;
+}
+
+std::vector<std::string> fields_for_vtk(const h5::File& file, const Case& setup) {
   std::vector<std::string> shown;
   for (const Species& species : setup.problem.species) {
     for (const char* ending : {"", "_error", "_grid_error"}) {
@@ -61,7 +73,7 @@ void lay_out_result(const h5::File& file, const Case& setup, std::size_t frames)
         shown.push_back(name);
     }
   }
-  add_vtk_view(file, setup.problem.grid, frames, shown);
+  return shown;
 }
 
 void write_closure(const h5::File& file, const Case& setup, const ClosureRows& rows) {

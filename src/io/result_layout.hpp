@@ -9,6 +9,12 @@ namespace fluxwalk {
 /// Makes all the datasets for this many frames, whose times are NaN, and writes what never changes.
 void lay_out_result(const h5::File& file, const Case& setup, std::size_t frames);
 
+/// Of the frames before the first that is not finished.
+std::vector<double> finished_times(const h5::File& file);
+
+/// The datasets that ParaView shows.
+std::vector<std::string> fields_for_vtk(const h5::File& file, const Case& setup);
+
 void write_closure(const h5::File& file, const Case& setup, const ClosureRows& rows);
 
 /// The cells are texts, integers or reals.

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "src/input/resolved.hpp"
+#include "src/io/result_layout.hpp"
 
 namespace fluxwalk {
 namespace {
@@ -54,11 +55,7 @@ ResultReader::ResultReader(const std::filesystem::path& path)
     : path_(path),
       file_(open_result(path)),
       names_(names_in_file(file_)),
-      times_(file_.dataset("time").values()) {
-  times_.erase(
-      std::find_if(times_.begin(), times_.end(), [](double time) { return std::isnan(time); }),
-      times_.end());
-}
+      times_(finished_times(file_)) {}
 
 std::vector<double> ResultReader::last_concentration(const Grid& grid,
                                                      const std::string& species) const {

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "src/io/files.hpp"
+#include "src/io/vtk_view.hpp"
 
 namespace fluxwalk {
 namespace {
@@ -27,6 +28,7 @@ h5::File open_for_frames(const std::filesystem::path& path, const Case& setup, c
     replace_file(path, [&](const std::filesystem::path& partial) {
       const h5::File file = h5::File::create(partial);
       lay_out_result(file, setup, setup.problem.schedule.frames.size());
+      set_growing_vtk_steps(file, fields_for_vtk(file, setup), setup.problem.schedule.frames);
       write_attributes(file, engine_attributes(engine));
       file.flush();
     });
@@ -45,6 +47,8 @@ ResultWriter::ResultWriter(std::filesystem::path path, const Case& setup, const 
       file_(open_for_frames(path_, setup, engine, continues)),
       arrays_(framed_arrays(setup)) {
   for (const NamedArray& array : arrays_) datasets_.push_back(file_.dataset(array.name));
+  if (continues)
+    await_vtk_frames(file_, finished_times(file_).size(), setup.problem.schedule.frames);
 }
 
 void ResultWriter::write(const Frame& frame) {
@@ -86,6 +90,13 @@ void ResultWriter::flush() {
   commit(held.first, held.times);
 }
 
+void ResultWriter::break_off() {
+  flush();
+  if (const std::vector<double> times = finished_times(file_); !times.empty())
+    end_vtk_steps(file_, times.size() - 1, times.back());
+  file_.flush();
+}
+
 void ResultWriter::put(std::size_t array, std::size_t first, std::size_t frames,
                        std::span<const double> values) {
   // Most series are zero throughout, as they are in a new file.
@@ -100,6 +111,7 @@ void ResultWriter::commit(std::size_t first, std::span<const double> times) {
     file_.flush();
     file_.dataset(name).write(times, {0, first, times.size()});
   }
+  show_vtk_frames(file_, first, times);
   file_.flush();
   since_commit_.emplace();
 }
@@ -127,12 +139,13 @@ void ResultWriter::finish(std::size_t frames, const ClosureRows& closure, const 
   flush();
   replace_file(path_, [&](const std::filesystem::path& partial) {
     const bool whole = frames == setup_.problem.schedule.frames.size();
-    if (whole) std::filesystem::copy_file(path_, partial);
+    if (whole) copy_contents(path_, partial);
     const h5::File file = whole ? h5::File::open(partial, true) : h5::File::create(partial);
     if (!whole) {
       lay_out_result(file, setup_, frames);
       copy_frames(file, frames);
     }
+    set_finished_vtk_steps(file, fields_for_vtk(file, setup_));
     write_closure(file, setup_, closure);
     write_attributes(file, engine_attributes(engine_));
     write_attributes(file, totals);

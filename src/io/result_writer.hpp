@@ -6,8 +6,8 @@
 namespace fluxwalk {
 
 /// Writes a result so that it opens, with all the frames written so far, whenever the program dies.
-/// While the run goes on no metadata changes, and a frame's time is written last, as its commit
-/// mark.
+/// While the run goes on the file's structure never changes, and a frame's time is written last, as
+/// its commit mark.
 class ResultWriter {
  public:
   /// If it `continues`, the frames in the file that is there stay.
@@ -18,6 +18,9 @@ class ResultWriter {
   void write(const Frame& frame);
   void flush();
   void flush_if_due();
+
+  /// Flushes the file of a run that has failed or was stopped.
+  void break_off();
 
   /// Replaces the file by the complete one, which has just the first `frames`.
   void finish(std::size_t frames, const ClosureRows& closure, const Row& totals);

@@ -15,8 +15,7 @@ bool has_equal_cells(const Grid& grid) {
   return true;
 }
 
-void add_image(const h5::File& file, const h5::Object& view, const Grid& grid,
-               const std::vector<std::string>& fields) {
+void add_image(const h5::Object& view, const Grid& grid) {
   Integers extent(6);
   std::vector<double> spacing;
   for (std::size_t axis = 0; axis < 3; ++axis) {
@@ -28,7 +27,6 @@ void add_image(const h5::File& file, const h5::Object& view, const Grid& grid,
   view.set_reals("Origin", {grid.face(0, 0), grid.face(1, 0), grid.face(2, 0)});
   view.set_reals("Spacing", spacing);
   view.set_reals("Direction", {1, 0, 0, 0, 1, 0, 0, 0, 1});
-  for (const std::string& name : fields) file.link(name, "VTKHDF/CellData/" + name);
 }
 
 /// 0, `step`, 2 `step` and so on.
@@ -75,36 +73,14 @@ void add_cells(const h5::File& file, const Grid& grid) {
     file.add(std::string("VTKHDF/NumberOf") + name, Integers{static_cast<std::int64_t>(count)});
 }
 
-/// Every step has the same cells, and its values follow those of the step before in one long row.
-void add_unstructured_grid(const h5::File& file, const h5::Object& view, const Grid& grid,
-                           std::size_t frames, const std::vector<std::string>& fields) {
-  view.set_ascii("Type", "UnstructuredGrid");
-  add_cells(file, grid);
-  for (const char* name : {"Part", "Point", "Cell", "ConnectivityId"})
-    file.add(std::string("VTKHDF/Steps/") + name + "Offsets", Integers(frames));
-  file.add("VTKHDF/Steps/NumberOfParts", Integers(frames, 1));
-  file.add_group("VTKHDF/Steps/CellDataOffsets");
-  for (const std::string& name : fields) {
-    file.add_flat_view(name, "VTKHDF/CellData/" + name);
-    file.add("VTKHDF/Steps/CellDataOffsets/" + name, multiples(frames, grid.cell_count()));
-  }
-}
-
 }  // namespace
 
-void add_vtk_view(const h5::File& file, const Grid& grid, std::size_t frames,
-                  const std::vector<std::string>& fields) {
+void add_vtk_grid(const h5::File& file, const Grid& grid) {
   const h5::Object view = file.add_group("VTKHDF");
   view.set_integers("Version", {2, 0});
-  file.add_group("VTKHDF/Steps").set_integer("NSteps", static_cast<std::int64_t>(frames));
-  // Readers name an axis after the first hard link to its scale that they find.
-  file.soft_link("/time", "VTKHDF/Steps/Values");
-  file.add_group("VTKHDF/CellData");
-  if (has_equal_cells(grid)) {
-    add_image(file, view, grid, fields);
-  } else {
-    add_unstructured_grid(file, view, grid, frames, fields);
-  }
+  if (has_equal_cells(grid)) return add_image(view, grid);
+  view.set_ascii("Type", "UnstructuredGrid");
+  add_cells(file, grid);
 }
 
 double vtk_view_bytes(const Grid& grid) {

@@ -6,9 +6,28 @@
 
 namespace fluxwalk {
 
-/// `fields` are the names of datasets with a value for each frame and cell.
-void add_vtk_view(const h5::File& file, const Grid& grid, std::size_t frames,
-                  const std::vector<std::string>& fields);
+/// The cells alone. One of the next two functions must follow.
+void add_vtk_grid(const h5::File& file, const Grid& grid);
+
+// `fields` are the names of datasets with a value for each frame and cell.
+
+/// Shows every frame, in place of any steps that the view has.
+void set_finished_vtk_steps(const h5::File& file, const std::vector<std::string>& fields);
+
+/// For a run that will have frames at the `planned` times. It shows NaN until they are finished.
+void set_growing_vtk_steps(const h5::File& file, const std::vector<std::string>& fields,
+                           std::span<const double> planned);
+
+// These three change only numbers that such a file has room for, so a kill cannot spoil it.
+
+/// The frames from `first` on are finished, and have these times.
+void show_vtk_frames(const h5::File& file, std::size_t first, std::span<const double> times);
+
+/// The frames from `first` on are still to come.
+void await_vtk_frames(const h5::File& file, std::size_t first, std::span<const double> planned);
+
+/// No frame will follow the `last` for now, so no later time is offered.
+void end_vtk_steps(const h5::File& file, std::size_t last, double time);
 
 /// What the view adds to the file.
 double vtk_view_bytes(const Grid& grid);

@@ -229,6 +229,8 @@ std::shared_ptr<Model> read_porous(const Section& section, std::size_t dimension
   try {
     const std::shared_ptr<const Image> image = images.load(path, options);
     section.reading().inputs.push_back({medium.key, path, image->checksum});
+    for (const std::string& warning : image->warnings(section.dotted("voxel")))
+      section.reading().warnings.push_back(path.string() + ": " + warning);
     require_fit(medium.method, image->pores->voxels());
     place_image(section, axes, dimensions, image->pores, *walkers);
   } catch (const InputError& error) {

@@ -7,16 +7,14 @@ namespace fluxwalk {
 
 bool Cluster::available() { return false; }
 
-Cluster::Cluster() {
-  throw InputError(
-      "this build has no MPI, so its ranks cannot share a sweep; start one process with --workers, "
-      "or install Open MPI and rebuild");
+Cluster::Cluster(const std::string& /*folder*/, std::uint32_t /*work*/) {
+  expect(false, "the build has MPI");
 }
 
 Cluster::~Cluster() = default;
-std::vector<std::unique_ptr<SweepWorker>> Cluster::followers() const { __builtin_unreachable(); }
+SweepWorkers Cluster::followers() const { __builtin_unreachable(); }
 int Cluster::follow(const std::function<std::unique_ptr<SweepWorker>()>& /*hire*/,
-                    StopToken /*stop*/) {
+                    StopToken /*stop*/) const {
   __builtin_unreachable();
 }
 

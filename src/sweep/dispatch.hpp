@@ -9,9 +9,11 @@
 namespace fluxwalk {
 
 /// Hands each point to the next worker that comes free, and returns the outcomes by point. A point
-/// whose worker dies is tried three times. After a signal it stops all workers and throws.
-std::vector<Row> dispatch(std::vector<std::unique_ptr<SweepWorker>> workers,
-                          const std::vector<std::uint32_t>& fingerprints, Observer& observer,
-                          StopToken stop);
+/// whose worker dies is tried three times. A worker that cannot start, or that loses points which
+/// others then complete, is retired; once all are, the `reserve` takes over, if there is one. After
+/// a signal it stops all workers and throws.
+std::vector<Row> dispatch(SweepWorkers workers, const std::vector<std::uint32_t>& fingerprints,
+                          Observer& observer, StopToken stop,
+                          const std::function<SweepWorkers()>& reserve = {});
 
 }  // namespace fluxwalk

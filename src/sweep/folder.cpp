@@ -61,14 +61,14 @@ fs::path point_path(const fs::path& folder, std::size_t point) {
 }
 
 SweepFolder::SweepFolder(fs::path path, const SweepPlan& plan, const SweepSurvey& survey,
-                         bool force)
+                         bool force, const Launch& task)
     : path_(std::move(path)), plan_(plan) {
   std::error_code fault;
-  fs::create_directories(path_, fault);
+  fs::create_directories(follow_links(path_.has_filename() ? path_ : path_.parent_path()), fault);
   if (fault)
     throw InputError(fmt::format("cannot make the folder {}: {}; choose another with -o",
                                  path_.string(), fault.message()));
-  lock_.emplace(path_ / "sweep");
+  lock_.emplace(path_ / "sweep", task);
   const std::vector<fs::path> files = own_files();
   for (const fs::path& file : files)
     output_path(file, {survey.inputs.begin(), survey.inputs.end()});

@@ -84,7 +84,7 @@ std::optional<Row> WorkerProcess::poll() {
   }
   Row outcome = from_json_line(std::exchange(received_, ""));
   // A fault on a GPU spoils the whole process.
-  if (outcome.number("gpu_fault") == 1) retire();
+  if (outcome.number("gpu_fault") == 1 || outcome.text("status") == "unusable") retire();
   return outcome;
 }
 

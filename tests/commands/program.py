@@ -13,6 +13,7 @@ ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "examples"
 BENCH = ROOT / "bench"
 EXECUTABLE = os.environ.get("FLUXWALK", str(ROOT / "build/fluxwalk"))
+MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n"]
 
 # A closed, empty slab, which tests change with --set.
 SLAB = """\

@@ -63,6 +63,11 @@ def png():
     return []
 
 
+def jpeg():
+    Path("image").write_bytes(b"\xff\xd8\xff\xe0" + bytes(100))
+    return []
+
+
 FORMATS = {
     "one bit": lambda: tiff(PORES.astype(bool), photometric="miniswhite"),
     "16 bits, big-endian": lambda: tiff(PORES.astype("u2"), byteorder=">"),
@@ -99,7 +104,8 @@ FAULTS = [
     (lambda: tiff(RGB * np.array([1, 2, 3], "u1"), photometric="rgb"), "true colour"),
     (lambda: tiff(np.stack([PORES] * 2, 1), ome=True, metadata={"axes": "ZCYX"}), "channels"),
     (taller_than_its_strips, "damaged"),
-    (png, "neither TIFF nor HDF5"),
+    (png, "PNG file is truncated or damaged"),
+    (jpeg, "neither TIFF nor HDF5"),
     (lambda: raw("uint16")[:2], "9072 bytes"),
     (lambda: tiff(PORES * 255), "label 1 is not in the image; its labels are 0 ("),
     (lambda: hdf5(PORES, others=True)[:0], "other, scan/labels"),

@@ -1,17 +1,15 @@
 import csv
 import os
-import shutil
 import signal
 from pathlib import Path
 
 import numpy as np
 import pytest
 import xarray as xr
-from program import EXAMPLES, SLAB, assert_same, load, sets, wait_until
+from program import EXAMPLES, MPIRUN, SLAB, assert_same, load, sets, wait_until
 from pytest import approx
 
 REACTION = EXAMPLES / "reaction-sweep.toml"
-MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n"]
 SLOW = (
     SLAB
     + '[initial]\nconcentration = "x"\n[sweep]\nsampling.seed = [1, 2, 3]\ntime.max_step = [4e-4]'
@@ -31,12 +29,6 @@ def assert_same_points(first, second):
 
 def children(process):
     return Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-
-
-@pytest.fixture
-def mpi(doctor):
-    if not doctor["mpi"] or not shutil.which("mpirun"):
-        pytest.skip("this build has no MPI")
 
 
 def test_the_example_meets_its_header_however_it_is_run(fw):

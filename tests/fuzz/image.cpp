@@ -11,7 +11,8 @@
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace fluxwalk;
-  if (size == 0 || data[0] == '\x89') return 0;  // HDF5's own parser is not under test.
+  // HDF5's own parser is not under test.
+  if (size == 0 || std::string_view(data, size).starts_with("\x89HDF")) return 0;
   const auto path =
       std::filesystem::temp_directory_path() / ("fluxwalk-fuzz-" + std::to_string(getpid()));
   std::ofstream(path, std::ios::binary).write(data, static_cast<std::streamsize>(size));

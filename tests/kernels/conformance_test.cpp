@@ -215,6 +215,12 @@ TEST_P(Conformance, OneGpuAndThreeShares) {
   expect_known_answer({{0, 0, 0}});
 }
 
+/// With no time at all, each launch begins few blocks, and every box pauses wherever it can.
+TEST_P(Conformance, LaunchesThatHaveNoTime) {
+  SKIP_WITHOUT_GPU();
+  expect_known_answer({.devices = {0}, .launch_seconds = 0});
+}
+
 INSTANTIATE_TEST_SUITE_P(Models, Conformance,
                          testing::Values("colour", "analog", "porous", "pore_methods",
                                          "lattice_gas", "rule", "crystal"),

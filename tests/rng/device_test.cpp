@@ -23,6 +23,16 @@ TEST(CudaErrors, EachCauseHasItsOwnMessage) {
   EXPECT_TRUE(says(700, old_driver, "other"));
 }
 
+TEST(CudaErrors, AnOldCardGetsAdviceThatItsToolkitCanFollow) {
+  const auto advice = [](int toolkit, int card) {
+    return explain_cuda_error(209, {toolkit, 13000, "80", {{"card", card, 0}}, ""}, "other");
+  };
+  EXPECT_NE(advice(13000, 70).find("nvcc of CUDA 12"), std::string::npos);
+  EXPECT_NE(advice(12040, 70).find("rebuild with -DCMAKE_CUDA_ARCHITECTURES=70"),
+            std::string::npos);
+  EXPECT_NE(advice(12040, 61).find("use the CPU"), std::string::npos);
+}
+
 TEST(GpuContext, KernelsDrawFromThePersistentState) {
   SKIP_WITHOUT_GPU();
   const auto gpu = seeded(1, {{0}});
