@@ -49,6 +49,10 @@ function(fluxwalk_choose_architectures version)
       set(cause "nvcc ${version} cannot compile for the architecture ${number}, which needs CUDA 12")
     endif()
   endforeach()
+  # The assembler of CUDA 12.1 crashes on the grid's kernels for sm_90, so the driver compiles those.
+  if(version VERSION_LESS 12.2)
+    list(TRANSFORM usable REPLACE "^90(-real)?$" 90-virtual)
+  endif()
   # An old card that drives the display should not keep a newer one from being used.
   if(cause AND (are_named OR NOT usable))
     set(obstacle "${cause}" PARENT_SCOPE)
@@ -110,6 +114,7 @@ function(fluxwalk_find_nvcc)
   if(NOT obstacle)
     set(fluxwalk_has_cuda ON PARENT_SCOPE)
     set(CMAKE_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "GPU architectures")
+    set(CMAKE_CUDA_ARCHITECTURES "${architectures}" PARENT_SCOPE)
   elseif(wish STREQUAL "AUTO")
     # So that the next configuration looks again, when another toolkit may have been loaded.
     unset(CMAKE_CUDA_COMPILER CACHE)

@@ -41,6 +41,7 @@ struct LaunchTimer {
 #ifdef __CUDACC__
   /// All of a block's threads call this first. It returns false if they should return at once.
   __device__ bool admit() const {
+    bool may_run = false;
     if (threadIdx.x == 0) {
       if (blockIdx.x == 0) *next_record = {};
       const i64 time = now();
@@ -48,43 +49,51 @@ struct LaunchTimer {
       const bool is_late = status == waiting && time - launch_start(time) > nanoseconds;
       statuses[blockIdx.x] = is_late ? waiting : finished;
       if (is_late) ask_for_another_launch();
-      block() = {time, is_late ? finished : status, nullptr};
+      block() = {time, status};
+      may_run = status != finished && !is_late;
     }
-    __syncthreads();
-    return block().status != finished;
+    return __syncthreads_or(may_run) != 0;
   }
 
   /// What this block saved when it paused, or null if it begins afresh.
-  __device__ const u32* saved_work() const {
-    const u32 status = block().status;
-    return status < paused ? nullptr : filled_slots + u64{status - paused} * slot_words;
+  __device__ const u32* saved_work() const { return slot_in(filled_slots); }
+
+  /// Whether the block has run for its time. All its threads call this together, and meet here.
+  __device__ bool is_due() const {
+    return __syncthreads_or(now() - block().start > nanoseconds) != 0;
   }
 
-  /// All of a block's threads call this where it could pause, and meet here. If it gives them a
-  /// slot, they must save their work there and return. Otherwise they go on.
-  __device__ u32* slot_if_due() const {
+  /// All the threads call this once they are due, save their work in the slot that it gives, and
+  /// return. If it gives none, the block will begin afresh, which never happens while the whole
+  /// grid fits on the GPU at once. It belongs after the walk's loops: within one, the compiler
+  /// could no longer tell that a warp stays together, and would guard every exchange between its
+  /// lanes.
+  __device__ u32* pause() const {
     __syncthreads();
-    if (threadIdx.x == 0 && now() - block().start > nanoseconds) {
-      if (const u32 slot = atomicAdd(&record->paused_blocks, 1); slot < slot_count) {
-        statuses[blockIdx.x] = paused + slot;
-        block().slot = empty_slots + u64{slot} * slot_words;
-        ask_for_another_launch();
-      }
+    if (threadIdx.x == 0) {
+      const u32 slot = atomicAdd(&record->paused_blocks, 1);
+      statuses[blockIdx.x] = block().status = slot < slot_count ? paused + slot : waiting;
+      ask_for_another_launch();
     }
     __syncthreads();
-    return block().slot;
+    return slot_in(empty_slots);
   }
 
  private:
   struct BlockState {
     i64 start;
     u32 status;
-    u32* slot;
   };
 
   __device__ static BlockState& block() {
     __shared__ BlockState state;
     return state;
+  }
+
+  template <class Word>
+  __device__ Word* slot_in(Word* slots) const {
+    const u32 status = block().status;
+    return status < paused ? nullptr : slots + u64{status - paused} * slot_words;
   }
 
   __device__ static i64 now() {

@@ -183,34 +183,33 @@ __global__ void __launch_bounds__(team_size, resident_boxes<Search>)
     team.spread(timer.slot_words, [&](u32 i, u32 /*lane*/) { to[i] = from[i]; });
     __syncwarp();
   };
+  // Every lane writes the same bookmark, since a branch for that would cost what `pause` warns of.
   const auto pauses = [&](auto bookmark) {
-    u32* slot = timer.slot_if_due();
-    if (slot == nullptr) return false;
-    team.once([&] { header->bookmark = bookmark(); });
-    copy_box(slot, reinterpret_cast<const u32*>(header));
+    if (!timer.is_due()) return false;
+    header->bookmark = bookmark();
     return true;
   };
-  const auto take_task = [&] {
-    const u32 number =
-        __shfl_sync(WarpTeam::all, threadIdx.x == 0 ? atomicAdd(launch.tasks_taken, 1) : 0, 0);
-    if (number >= launch.task_count) return false;
+  header->bookmark = {};
+  if (timer.saved_work() != nullptr) copy_box(reinterpret_cast<u32*>(header), timer.saved_work());
+  for (;; header->bookmark = {}) {
     __syncwarp();
-    if (threadIdx.x == 0) {
-      header->bookmark = {};
+    const bool takes_task = threadIdx.x == 0 && header->bookmark.drawn == 0;
+    const u32 number =
+        __shfl_sync(WarpTeam::all, takes_task ? atomicAdd(launch.tasks_taken, 1) : 0, 0);
+    if (number >= launch.task_count) return;
+    __syncwarp();
+    if (takes_task) {
       task = launch.tasks[number];
       sample = SampleTables::in(launch.samples, task);
     }
     __syncwarp();
-    return true;
-  };
-  const u32* saved = timer.saved_work();
-  if (saved != nullptr) copy_box(reinterpret_cast<u32*>(header), saved);
-  for (bool has_task = saved != nullptr; has_task || take_task(); has_task = false) {
     const BoxState<WarpTeam> box{team, shape, task, launch.geometry, sample, memory};
     if (run_box<Search>(box, generator_of(*state), launch.records + task.first_record,
                         header->bookmark, pauses))
-      return;
+      break;
+    __syncwarp();
   }
+  copy_box(timer.pause(), reinterpret_cast<const u32*>(header));
 #endif
 }
 

@@ -9,9 +9,9 @@
 //   run<W>(share, generator, lane)               for lanes that never meet, `width_of<W>` at once
 //   run<W>(share, generator, box, team, memory)  for a team of lanes that share a box's memory
 // A team's `each` does some work for every member, `meet` waits for them all, and `sum` adds up.
-// A team's box may run for long, so it must pause as rng/launch_timer.hpp describes: `saved_work`
-// and `slot_if_due` are the timer's, and `saved_words(settings)` is the size of a slot. On a CPU
-// there is never a slot, and asking for one answers a signal.
+// A team's box may run for long, so it must pause as rng/launch_timer.hpp describes: `saved_work`,
+// `is_due` and `pause` are the timer's, and `saved_words(settings)` is the size of a slot. A CPU
+// never has to pause, but answers a signal when it is asked.
 
 #include <algorithm>
 #include <memory>

@@ -17,10 +17,11 @@ struct CpuTeam {
   FLUXWALK_INLINE static void meet() {}
   FLUXWALK_INLINE static i64 sum(i64 value) { return value; }
   FLUXWALK_INLINE static const u32* saved_work() { return nullptr; }
-  [[nodiscard]] FLUXWALK_INLINE u32* slot_if_due() const {
+  [[nodiscard]] FLUXWALK_INLINE bool is_due() const {
     stop.check();
-    return nullptr;
+    return false;
   }
+  FLUXWALK_INLINE static u32* pause() { return nullptr; }
 
   StopToken stop;
 };

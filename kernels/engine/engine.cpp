@@ -42,7 +42,8 @@ Engine::Engine(const EngineOptions& options)
     : stop_(options.stop),
       pool_(options.threads, stop_),
       device_threads_(options.devices.size(), stop_),
-      width_(options.width) {
+      width_(options.width),
+      launch_seconds_(options.launch_seconds) {
   if (options.devices.empty()) {
     const char* vectors = width_ == 16 ? "AVX-512" : width_ == 8 ? "AVX2" : "128-bit vectors";
     description_ =

@@ -108,6 +108,7 @@ class Engine {
   ThreadPool& pool() { return pool_; }
   [[nodiscard]] int width() const { return width_; }
   [[nodiscard]] StopToken stop() const { return stop_; }
+  [[nodiscard]] double launch_seconds() const { return launch_seconds_; }
 
   /// For data-parallel kernels: on the host's threads, and on the first GPU, which must exist.
   [[nodiscard]] Executor host_executor() { return {stop_, pool_}; }
@@ -124,6 +125,7 @@ class Engine {
   ThreadPool pool_;
   ThreadPool device_threads_;
   int width_;
+  double launch_seconds_;
   std::string description_;
   Generator generator_;
   std::atomic<u64> steps_{0};

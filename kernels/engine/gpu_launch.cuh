@@ -31,7 +31,8 @@ struct GpuTeam {
   const LaunchTimer& timer;
 
   __device__ const u32* saved_work() const { return timer.saved_work(); }
-  __device__ u32* slot_if_due() const { return timer.slot_if_due(); }
+  __device__ bool is_due() const { return timer.is_due(); }
+  __device__ u32* pause() const { return timer.pause(); }
 
   template <class Work>
   __device__ void each(u32 /*members*/, Work work) const {

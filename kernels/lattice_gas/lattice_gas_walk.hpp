@@ -116,45 +116,35 @@ struct LatticeGasWalk {
 
     /// Begins the box, or takes it up where it paused, and runs it until it ends or pauses.
     FLUXWALK_INLINE void run(const Chances& bath, Tally& tally) {
-      if (team_.saved_work() == nullptr) {
+      Bookmark mark{};
+      if (const u32* saved = team_.saved_work(); saved == nullptr) {
         if (team_.first == 0) tally = {};
         empty();
       } else {
-        draw_ = bookmark().draw;
-        copy_memory(occupied_ - words_, team_.saved_work() + bookmark_words);
+        mark = *reinterpret_cast<const Bookmark*>(saved);
+        draw_ = mark.draw;
+        copy_memory(occupied_ - words_, saved + bookmark_words);
       }
-      const u32 sweeps = box_.settling_sweeps + box_.tallied_sweeps;
-      for (u32 sweep = bookmark().sweep; sweep < sweeps;) {
-        const u32 end =
-            sweep + sweeps_between_pauses < sweeps ? sweep + sweeps_between_pauses : sweeps;
-        bathe(bath, tally, sweep, end);
-        sweep = end;
-        if (sweep < sweeps && pauses(sweep, 0, 0, {})) return;
-      }
-      if (box_.window_steps > 0 && has_company()) hop(tally);
+      if (settle(bath, tally, mark) &&
+          (box_.window_steps == 0 || !has_company() || hop(tally, mark)))
+        return;
+      u32* slot = team_.pause();
+      if (slot == nullptr) return;
+      mark.draw = draw_;
+      if (team_.first == 0) *reinterpret_cast<Bookmark*>(slot) = mark;
+      copy_memory(slot + bookmark_words, occupied_ - words_);
     }
 
    private:
-    using Sums = std::array<i64, Dimensions>;
-
-    /// Of the last pause, or all zeros.
-    [[nodiscard]] FLUXWALK_INLINE Bookmark bookmark() const {
-      const u32* saved = team_.saved_work();
-      return saved == nullptr ? Bookmark{} : *reinterpret_cast<const Bookmark*>(saved);
-    }
-
-    /// Saves the box and returns true, if its time in this launch is up.
-    [[nodiscard]] FLUXWALK_INLINE bool pauses(u32 sweep, u32 window, u32 step,
-                                              const Sums& sums) const {
-      u32* slot = team_.slot_if_due();
-      if (slot == nullptr) return false;
-      if (team_.first == 0) {
-        Bookmark& mark = *reinterpret_cast<Bookmark*>(slot);
-        mark = {draw_, sweep, window, step, {}};
-        FLUXWALK_UNROLL
-        for (u32 axis = 0; axis < Dimensions; ++axis) mark.sums[axis] = sums[axis];
+    /// This and `hop` move the bookmark on, and return false if the box is due to pause there.
+    FLUXWALK_INLINE bool settle(const Chances& bath, Tally& tally, Bookmark& mark) {
+      const u32 sweeps = box_.settling_sweeps + box_.tallied_sweeps;
+      while (mark.sweep < sweeps) {
+        const u32 next = mark.sweep + sweeps_between_pauses;
+        bathe(bath, tally, mark.sweep, next < sweeps ? next : sweeps);
+        mark.sweep = next;
+        if (next < sweeps && team_.is_due()) return false;
       }
-      copy_memory(slot + bookmark_words, occupied_ - words_);
       return true;
     }
 
@@ -210,7 +200,7 @@ struct LatticeGasWalk {
     }
 
     /// Runs the steps of a window from `first` to `end` - 1.
-    FLUXWALK_INLINE void take_steps(u32 first, u32 end, Sums& sums, Tally& tally) {
+    FLUXWALK_INLINE void take_steps(u32 first, u32 end, std::array<i64, 3>& sums, Tally& tally) {
       const Stream<u32> shared(generator_, Purpose::lattice_gas, box_.replica, box_.id, most_words);
       Block<u32> choices{};
       for (u32 step = first; step < end; ++step, draw_ += blocks_per_flip) {
@@ -229,32 +219,26 @@ struct LatticeGasWalk {
       }
     }
 
-    FLUXWALK_INLINE void hop(Tally& tally) {
-      const Bookmark mark = bookmark();
-      u32 step = mark.step;
-      Sums sums;
-      FLUXWALK_UNROLL
-      for (u32 axis = 0; axis < Dimensions; ++axis) sums[axis] = mark.sums[axis];
-      for (u32 window = mark.window; window < windows; ++window, step = 0, sums = {}) {
-        while (step < box_.window_steps) {
-          const u32 next = step + steps_between_pauses;
-          const u32 end = next < box_.window_steps ? next : box_.window_steps;
-          take_steps(step, end, sums, tally);
-          step = end;
-          if (step == next &&
-              pauses(box_.settling_sweeps + box_.tallied_sweeps, window, step, sums))
-            return;
+    FLUXWALK_INLINE bool hop(Tally& tally, Bookmark& mark) {
+      for (; mark.window < windows; ++mark.window, mark.step = 0, mark.sums = {}) {
+        while (mark.step < box_.window_steps) {
+          const u32 next = mark.step + steps_between_pauses;
+          take_steps(mark.step, next < box_.window_steps ? next : box_.window_steps, mark.sums,
+                     tally);
+          mark.step = next;
+          if (next <= box_.window_steps && team_.is_due()) return false;
         }
         FLUXWALK_UNROLL
         for (u32 axis = 0; axis < Dimensions && team_.first == 0; ++axis) {
           std::array<double, lags>& recent = tally.recent[axis];
           for (u32 lag = lags - 1; lag > 0; --lag) recent[lag] = recent[lag - 1];
-          recent[0] = static_cast<double>(sums[axis]);
+          recent[0] = static_cast<double>(mark.sums[axis]);
           for (u32 lag = 0; lag < lags; ++lag)
             tally.window_products[lag] += recent[0] * recent[lag];
         }
       }
       if (team_.first == 0) tally.hop_attempts = u64{windows} * box_.window_steps * words_ * 32;
+      return true;
     }
 
     FLUXWALK_INLINE u32* row(u32* lattice, u32 k) const { return lattice + 3 * words_ * k; }
@@ -362,7 +346,7 @@ struct LatticeGasWalk {
     }
 
     /// The bias is the sum of rate times direction over all the hops that are possible.
-    FLUXWALK_INLINE void add_bias(Sums& sums, Tally& tally) const {
+    FLUXWALK_INLINE void add_bias(std::array<i64, 3>& sums, Tally& tally) const {
       std::array<W, Dimensions> low{};
       std::array<W, Dimensions> high{};
       for (u32 k = 0; k < classes; ++k) {

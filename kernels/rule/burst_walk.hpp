@@ -7,7 +7,7 @@
 //   clear(register)                   which sets one to 0
 //   for_each_warp(visit)              which gives `visit` a reader of registers and an adder of
 //   sums
-//   pauses(bookmark)                  which may save the walkers, and then returns true
+//   is_due()                          whether they must pause, which they never must on a CPU
 
 #include "kernels/formula/single_precision.hpp"
 #include "kernels/rule/burst.hpp"
@@ -94,14 +94,15 @@ struct BurstBookmark {
   u32 block;
 };
 
-/// Returns false if the walkers have paused.
+/// Moves the bookmark on, and returns false if the walkers are due to pause there.
 template <class Walkers>
-FLUXWALK_INLINE bool walk_bursts(Walkers& walkers, const BurstTask& task, BurstBookmark from) {
+FLUXWALK_INLINE bool walk_bursts(Walkers& walkers, const BurstTask& task, BurstBookmark& mark) {
   constexpr u32 blocks_between_pauses = 256;
   u32 until_pause = blocks_between_pauses;
-  u32 checkpoint = from.checkpoint;
-  u32 block = from.block;
-  for (u32 burst = from.burst; burst < task.bursts; ++burst, checkpoint = block = 0) {
+  u32& burst = mark.burst;
+  u32& checkpoint = mark.checkpoint;
+  u32& block = mark.block;
+  for (; burst < task.bursts; ++burst, checkpoint = block = 0) {
     walkers.take_streams(task.number_of(burst));
     if (block == 0) {
       if (burst == 0 || task.ages == 0) walkers.start();
@@ -119,7 +120,7 @@ FLUXWALK_INLINE bool walk_bursts(Walkers& walkers, const BurstTask& task, BurstB
         FLUXWALK_KEEP_LOOP
         for (; block < stop; ++block) walkers.advance(block);
         if (until_pause > 0) break;
-        if (walkers.pauses({burst, checkpoint, block})) return false;
+        if (walkers.is_due()) return false;
         until_pause = blocks_between_pauses;
       }
       walkers.mark();

@@ -26,7 +26,7 @@ class BurstInterpreter {
     run(program_.advance, program_.draws_in_start + block * program_.draws_in_tick);
   }
   FLUXWALK_INLINE void mark() { run(program_.mark, 0); }
-  [[nodiscard]] FLUXWALK_INLINE bool pauses(BurstBookmark /*mark*/) const {
+  [[nodiscard]] FLUXWALK_INLINE bool is_due() const {
     workspace_.stop.check();
     return false;
   }
@@ -148,7 +148,8 @@ __attribute__((flatten)) void run_bursts_on_cpu(const RuleProgramView& program,
     for (float& lane : workspace.registers[i].lanes) lane = parameters[task.parameters + i];
   }
   BurstInterpreter<Width> walkers(program, task, generator, workspace);
-  walk_bursts(walkers, task, {});
+  BurstBookmark mark{};
+  walk_bursts(walkers, task, mark);
   const u32 count = program.layout.per_task();
   for (u32 i = 0; i < count; ++i) sums[i] = sum_of_warps(workspace.warp_sums + i, count);
   sums[count] = 0;

@@ -48,19 +48,21 @@ struct ThreadWalker {
                   tables);
   }
 
-  FLUXWALK_INLINE bool pauses(BurstBookmark bookmark) {
-    auto* saved = reinterpret_cast<Saved*>(timer.slot_if_due());
-    if (saved == nullptr) return false;
+  FLUXWALK_INLINE bool is_due() const { return Program::can_pause && timer.is_due(); }
+
+  FLUXWALK_INLINE void pause(BurstBookmark bookmark) {
+    auto* saved = reinterpret_cast<Saved*>(timer.pause());
+    if (saved == nullptr) return;
     if (threadIdx.x == 0) saved->bookmark = bookmark;
     for (u32 i = threadIdx.x; i < sum_count; i += walkers_per_burst) saved->sums[i] = block_sums[i];
     Program::for_each_lasting(
         registers, [&](u32 i, float value) { saved->registers[i][threadIdx.x] = value; });
-    return true;
   }
 
   /// Sets the sums and the registers to what they were at the last pause, if there was one.
   FLUXWALK_INLINE BurstBookmark resume() {
-    const auto* saved = reinterpret_cast<const Saved*>(timer.saved_work());
+    const auto* saved =
+        Program::can_pause ? reinterpret_cast<const Saved*>(timer.saved_work()) : nullptr;
     for (u32 i = threadIdx.x; i < sum_count; i += walkers_per_burst)
       block_sums[i] = saved == nullptr ? 0 : saved->sums[i];
     if (saved == nullptr) return {};
@@ -99,9 +101,9 @@ __device__ void run_bursts_on_gpu(const BurstTask* tasks, const float* parameter
   FLUXWALK_UNROLL
   for (u32 i = 0; i < Program::parameters; ++i)
     walker.registers[i] = parameters[task.parameters + i];
-  const BurstBookmark from = walker.resume();
+  BurstBookmark bookmark = walker.resume();
   __syncthreads();
-  if (!walk_bursts(walker, task, from)) return;
+  if (!walk_bursts(walker, task, bookmark)) return walker.pause(bookmark);
   atomicMax(&fault, static_cast<u32>(walker.registers[Program::outputs.fault]));
   __syncthreads();
 

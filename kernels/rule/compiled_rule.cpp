@@ -7,9 +7,26 @@
 
 namespace fluxwalk {
 
-bool CompiledRule::prepare_gpus(Engine& engine) const {
+namespace {
+
+/// Whether some task might outlast a launch by itself.
+bool needs_pauses(const RuleProgramView& program, std::span<const BurstTask> tasks,
+                  double launch_seconds) {
+  // A full GPU takes a walker through a typical instruction in about 40 ns, and this leaves room
+  // for slower ones.
+  constexpr double seconds_per_instruction = 1e-7;
+  const double seconds_per_tick =
+      seconds_per_instruction * static_cast<double>(program.advance.size()) / ticks_per_block;
+  return std::ranges::any_of(tasks, [&](const BurstTask& task) {
+    return seconds_per_tick * task.ticks * task.bursts > launch_seconds;
+  });
+}
+
+}  // namespace
+
+bool CompiledRule::prepare_gpus(Engine& engine, bool can_pause) const {
   if (!engine.on_gpu() || engine.lacks_runtime_compiler) return false;
-  const KernelSource source = cuda_source(program.view());
+  const KernelSource source = cuda_source(program.view(), can_pause);
   std::map<int, std::string> by_architecture;
   const Stopwatch stopwatch;
   try {
@@ -36,9 +53,10 @@ std::vector<double> CompiledRule::run(Engine& engine, std::span<const BurstTask>
   const RuleProgramView view = program.view();
   const std::size_t stride = view.layout.per_task() + 1;
   std::vector<double> sums(tasks.size() * stride);
-  if (prepare_gpus(engine)) {
-    const KernelSource source = cuda_source(view);
-    const std::size_t words = saved_words(view);
+  if (const bool can_pause = needs_pauses(view, tasks, engine.launch_seconds());
+      prepare_gpus(engine, can_pause)) {
+    const KernelSource source = cuda_source(view, can_pause);
+    const std::size_t words = can_pause ? saved_words(view) : 0;
     engine.share_among_gpus(
         tasks.size(), [&](DeviceContext& device, std::size_t first, std::size_t count) {
           device.run_kernel(source, {.grid = {count, walkers_per_burst, words},

@@ -92,7 +92,7 @@ std::size_t saved_words(const RuleProgramView& program) {
   return 2 * sums + bookmark_words + lasting_registers(program).size() * walkers_per_burst;
 }
 
-KernelSource cuda_source(const RuleProgramView& program) {
+KernelSource cuda_source(const RuleProgramView& program, bool can_pause) {
   const std::vector<u32> lasting = lasting_registers(program);
   std::string visits;
   for (std::size_t i = 0; i < lasting.size(); ++i)
@@ -103,6 +103,7 @@ struct Program {{
   static constexpr u32 parameters = {}, registers = {}, draws_in_start = {}, draws_in_tick = {};
   static constexpr SumLayout layout{{{}, {}}};
   static constexpr OutputRegisters outputs{{{}, {}, {}}};
+  static constexpr bool can_pause = {};
   static constexpr u32 lasting_registers = {};
   template <class Visit> static FLUXWALK_INLINE void for_each_lasting(float* r, Visit visit) {{{} }}
 {}{}{}}};
@@ -116,7 +117,7 @@ extern "C" __global__ void __launch_bounds__(walkers_per_burst) run_rule(
                       program.parameters, program.registers, program.draws_in_start,
                       program.draws_in_tick, program.layout.axes, program.layout.marks,
                       program.outputs.fault, program.outputs.displacement, program.outputs.marks,
-                      lasting.size(), visits, section("start", program.start),
+                      can_pause, lasting.size(), visits, section("start", program.start),
                       section("advance", program.advance), section("mark", program.mark),
                       saved_words(program)),
           "run_rule", headers};

@@ -8,7 +8,8 @@
 namespace fluxwalk {
 
 /// Its kernel takes the arguments of `run_bursts_on_gpu`.
-KernelSource cuda_source(const RuleProgramView& program);
+/// A kernel whose tasks can pause needs more registers, and is a few per cent slower.
+KernelSource cuda_source(const RuleProgramView& program, bool can_pause = false);
 
 /// What one task of that kernel keeps while it is paused.
 std::size_t saved_words(const RuleProgramView& program);

@@ -68,7 +68,8 @@ def test_an_obstacle_is_named(tmp_path, release, options, settings, cause):
 @pytest.mark.parametrize(
     ("release", "native", "cards", "architectures"),
     [
-        ("12.1", "OFF", None, "70-real;75-real;80-real;90"),
+        ("12.1", "OFF", None, "70-real;75-real;80-real;90-virtual"),
+        ("12.2", "OFF", None, "70-real;75-real;80-real;90"),
         ("13.0", "OFF", None, "75-real;80-real;90"),
         ("12.9", "ON", None, "70-virtual"),
         ("13.0", "ON", "6.1\n8.9\n8.9", "89"),

@@ -176,7 +176,7 @@ TEST(RuleLanguage, NvrtcCompilesEveryOperation) {
     GTEST_SKIP() << error.what();
   }
   const CompiledRule rule(rule_from(rule_with_everything));
-  EXPECT_TRUE(compile_kernel(cuda_source(rule.program.view()), 75)
+  EXPECT_TRUE(compile_kernel(cuda_source(rule.program.view(), true), 75)
                   .starts_with("\x7f"
                                "ELF"));
 }
