@@ -16,7 +16,7 @@ namespace {
 
 // clang-format off
 constexpr std::array porous_keys{
-  Key{"walkers.image", "path", "", limits::any, "A TIFF stack, a folder of TIFF slices, an HDF5 file or raw bytes."},
+  Key{"walkers.image", "path", "", limits::any, "A TIFF, PNG, NumPy or HDF5 file, a folder of slices, or raw bytes."},
   Key{"walkers.phases", "table", "", {1e-6, 1e6}, "Label to relative diffusivity, as in `{ 0 = 1.0, 170 = 0.1 }`. Other labels, and those given 0, are solid. A phase that is itself porous is `{ diffusivity = 0.1, porosity = 0.5 }`, with its diffusivity per total area."},
   Key{"walkers.threshold", "number", "", limits::any, "Grey values up to it become label 0, and the rest label 1."},
   Key{"walkers.grey", "text", "", limits::any, "`\"SOLID:OPEN\"` or `\"SOLID:OPEN:EXPONENT\"`, in place of `phases`. Porosity runs from 0 to 1 between the two grey values, and diffusivity is its power, by default 1.5."},
