@@ -46,6 +46,17 @@ std::string lower_case(std::string text) {
   return text;
 }
 
+std::string without_leading_zeros(const std::string& text) {
+  if (text.find_first_not_of("0123456789+-.eE[], ") != std::string::npos) return text;
+  const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
+  std::string kept;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const bool starts_number = kept.empty() || !(is_digit(kept.back()) || kept.back() == '.');
+    if (text[i] != '0' || !starts_number || !is_digit(text[i + 1])) kept += text[i];
+  }
+  return kept;
+}
+
 std::vector<std::string> split(std::string_view text, char separator) {
   std::vector<std::string> parts(1);
   for (const char letter : text) {

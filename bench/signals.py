@@ -12,13 +12,14 @@ from timing import EXAMPLES, EXECUTABLE
 SECONDS_BEFORE_SIGNAL = (2.5, 4.2)
 LONGEST_WAIT = 10
 TIGHT = ("sampling.tolerance=1e-4", "sampling.max_steps=1e17")
+TIGHTER = ("sampling.tolerance=1e-6", "sampling.max_steps=1e17")
 SLOW_TURNS = "angle = angle + 0.01*normal()\ndx = erf(sin(angle))*tanh(cos(angle))^3"
 CASES = {
-    "free walkers": ("decay", 1, ("sampling.tolerance=1e-6", "sampling.max_steps=1e17")),
+    "free walkers": ("decay", 1, TIGHTER),
     "deep traps": (
         "trapped-permeation",
         1.7e27,
-        ("walkers.traps={fraction=0.018,depth=12}", *TIGHT),
+        ("walkers.traps={fraction=0.018,depth=12}", *TIGHTER),
     ),
     "slow rule": ("rule-swimmers", 1, (f'walkers.rule="""{SLOW_TURNS}"""', *TIGHT)),
     "glassy crystal": ("crystal-glass", 0.5, ("constants.rough=3", *TIGHT)),

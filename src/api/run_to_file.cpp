@@ -24,17 +24,13 @@ Row summarise(const ResultReader& result, const Case& setup, const Context& cont
   return result.summary();
 }
 
-/// With --force, tasks that are aimed at one output would each replace the last one's result.
-void refuse_result_of_other_task(const fs::path& output, const Launch& task) {
-  std::string claim;
+/// Empty unless the file is the result of one of several tasks.
+std::string claim_in(const fs::path& output) {
   try {
-    if (!task.claim().empty()) claim = h5::File::open(output).text("task");
+    return h5::File::open(output).text("task");
   } catch (const RunError&) {
-    return;  // It is no task's result.
+    return "";
   }
-  if (task.shares_step_with(claim) && claim != task.claim())
-    throw InputError(fmt::format("{} has just been written by another task{}", output.string(),
-                                 task.advice_on_outputs()));
 }
 
 class RunWithFile {
@@ -84,8 +80,8 @@ class RunWithFile {
     } catch (const RunError& error) {
       save_if_possible();
       throw RunError(
-          fmt::format("{}. All frames are in {}, but finishing needs room for a copy of it, {}; "
-                      "make room, and run again with --resume",
+          fmt::format("{}. All frames are in {}, but finishing makes a copy of its {}; run again "
+                      "with --resume once that can be written",
                       error.what(), options_.output.string(),
                       format_bytes(static_cast<double>(fs::file_size(options_.output)))));
     }
@@ -162,8 +158,8 @@ Row run_to_file(const Case& setup, const RunOptions& given, Context& context) {
         output.string() +
         " exists; replace it with --force, continue it with --resume, or choose another with -o" +
         options.task.advice_on_outputs());
-  } else if (fs::exists(output)) {
-    refuse_result_of_other_task(output, options.task);
+  } else if (fs::exists(output) && options.task.ranks > 1) {
+    options.task.refuse_output_of_other_task(output, claim_in(output));
   }
 
   context.engine();  // If it cannot start, no file has been touched.

@@ -16,10 +16,7 @@ namespace {
 /// read a whole number as octal.
 CLI::Validator between(double least, double most) {
   return {[=](std::string& text) {
-            const std::size_t start = std::min(text.find_first_not_of(" +"), text.size());
-            while (text.size() > start + 1 && text[start] == '0' &&
-                   std::isdigit(static_cast<unsigned char>(text[start + 1])) != 0)
-              text.erase(start, 1);
+            text = without_leading_zeros(text);
             double value = 0;
             const bool inside =
                 CLI::detail::lexical_cast(text, value) && value >= least && value <= most;

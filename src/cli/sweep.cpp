@@ -144,9 +144,9 @@ std::uint32_t checksum_of_work(const Arguments& arguments) {
 
 int sweep_on_cluster(const Arguments& arguments, Context& context) {
   namespace fs = std::filesystem;
-  Cluster cluster(
-      fs::weakly_canonical(fs::absolute(folder_name(arguments)) / "sweep").parent_path(),
-      checksum_of_work(arguments));
+  Cluster cluster(fs::weakly_canonical(fs::absolute(follow_links(folder_name(arguments))) / "sweep")
+                      .parent_path(),
+                  checksum_of_work(arguments));
   const auto own_worker = [&] { return worker_of_rank(arguments, cluster, context.observer); };
   if (!cluster.leads()) return cluster.follow(own_worker, context.stop);
   if (cluster.members().size() == 1) return sweep_alone(arguments, context);

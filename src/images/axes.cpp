@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 #include <regex>
 #include <utility>
 
@@ -83,28 +84,45 @@ void warn_of_guesses(const ChosenAxes& chosen, ImageReading& reading) {
   const auto is_long = [](const StoredAxis* axis) {
     return axis->length >= 4 * most_likely_channels;
   };
-  if (chosen[0]->role == AxisRole::unnamed && chosen[0]->length <= most_likely_channels &&
-      is_long(chosen[1]) && is_long(chosen[2])) {
+  for (const std::size_t end : {0U, 2U}) {
+    if (chosen[0]->role != AxisRole::unnamed || chosen[end]->role != AxisRole::unnamed ||
+        chosen[end]->length > most_likely_channels || !is_long(chosen[1]) ||
+        !is_long(chosen[2 - end]))
+      continue;
     reading.warn(
-        fmt::format("its last axis has only {} entries, and is read as x; if they are the channels "
+        fmt::format("its {} axis has only {} entries, and is read as {}; if they are the channels "
                     "of a 2D image, save one of them alone",
-                    chosen[0]->length));
+                    end == 0 ? "last" : "first", chosen[end]->length, "xyz"[end]));
   }
 }
 
 }  // namespace
 
 StoredAxis axis_named(const std::string& name, std::size_t length) {
-  static const std::regex space("(?:n|dim_?|axis_?)?([xyz])(?:[_ (\\[].*)?");
+  static const std::regex space("(?:n|dim_?|axis_?)?([xyz])(?:dim|axis|[_ (\\[].*)?");
   static const std::regex channels("c|s|ch|rgba?|(channel|band|colou?r|sample)s?");
   static const std::regex times("t|times?|time_?(step|point)s?");
+  static const std::regex others(
+      "energy|wavelength|lambda|angle|theta|rotation_angle|phase|temperature");
   const std::string word = lower_case(name.substr(0, 64));
   std::smatch parts;
   if (std::regex_match(word, parts, space))
     return {length, static_cast<AxisRole>(parts.str(1)[0] - 'x')};
+  if (word == "col" || word == "column") return {length, AxisRole::x};
+  if (word == "row") return {length, AxisRole::y};
   if (std::regex_match(word, channels)) return {length, AxisRole::not_spatial, "channels"};
   if (std::regex_match(word, times)) return {length, AxisRole::not_spatial, "times"};
+  if (word == "frame" || word == "frames") return {length, AxisRole::not_spatial, "frames", true};
+  if (std::regex_match(word, others)) return {length, AxisRole::not_spatial, "values of " + word};
   return {length};
+}
+
+double micrometres_in(const std::string& unit) {
+  // Micro is written with its own sign or with the Greek letter.
+  static const std::map<std::string, double> units{
+      {"pm", 1e-6},   {"\u00c5", 1e-4}, {"nm", 1e-3}, {"um", 1},   {"\u00b5m", 1},
+      {"\u03bcm", 1}, {"micron", 1},    {"mm", 1e3},  {"cm", 1e4}, {"m", 1e6}};
+  return units.contains(unit) ? units.at(unit) : 0;
 }
 
 void orient(unsigned orientation, StoredAxis& rows, StoredAxis& columns, ImageReading& reading) {

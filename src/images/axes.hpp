@@ -24,6 +24,9 @@ struct StoredAxis {
 /// By a name such as "x", "Z", "y_um", "channel" or "time". Any other name says nothing.
 StoredAxis axis_named(const std::string& name, std::size_t length);
 
+/// Such as 1000 for "mm", and 0 for what is not a metric length.
+double micrometres_in(const std::string& unit);
+
 /// Applies an orientation as TIFF and Exif number them, from 1 to 8.
 void orient(unsigned orientation, StoredAxis& rows, StoredAxis& columns, ImageReading& reading);
 

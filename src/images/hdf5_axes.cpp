@@ -6,6 +6,7 @@
 #include <cmath>
 #include <regex>
 
+#include "base/error.hpp"
 #include "base/range.hpp"
 
 namespace fluxwalk {
@@ -25,9 +26,15 @@ std::vector<std::vector<std::string>> listed_names(const h5::Dataset& dataset, s
   static const std::regex letter("([A-Za-z])");
   static const std::regex ilastik_key("\"key\" {0,9}: {0,9}\"([a-z])\"");
   std::vector<std::vector<std::string>> lists;
-  for (const char* name :
-       {"DIMENSION_LABELS", "_ARRAY_DIMENSIONS", "axes", "axis_order", "axistags"}) {
-    std::vector<std::string> names = dataset.texts(name);
+  std::vector<std::vector<std::string>> attributes;
+  for (const char* name : {"DIMENSION_LABELS", "_ARRAY_DIMENSIONS", "dimension_names", "dims",
+                           "axes", "axis_order", "axistags"})
+    attributes.push_back(dataset.texts(name));
+  // In NeXus, a group names its main dataset and that one's axes.
+  if (const h5::Object group = dataset.group();
+      group.texts("signal") == std::vector{dataset.name()})
+    attributes.push_back(group.texts("axes"));
+  for (std::vector<std::string>& names : attributes) {
     if (names.size() == 1) {  // such as "zyx", "z,y,x", or ilastik's JSON
       const std::string text = names[0].substr(0, longest_list);
       for (const std::regex* pattern : {&ilastik_key, &word, &letter}) {
@@ -77,12 +84,39 @@ void take_coordinates(const h5::Dataset& scale, StoredAxis& axis, ImageReading& 
   }
 }
 
+StoredAxis axis_with_names(const std::vector<std::string>& names, std::size_t length) {
+  StoredAxis axis{length};
+  std::string known_as;
+  for (const std::string& name : names) {
+    const StoredAxis named = axis_named(name, length);
+    if (named.role == AxisRole::unnamed) continue;
+    if (length > 1 && !known_as.empty() && named.role != axis.role)
+      throw InputError(
+          fmt::format("it calls one axis both {:.64} and {:.64}; remove the name that is wrong",
+                      known_as, name));
+    axis = named;
+    known_as = name;
+  }
+  return axis;
+}
+
+/// Spacings in different units are converted to micrometres.
+void unify_units(const std::vector<std::string>& units, DatasetAxes& found) {
+  std::set<std::string> different(units.begin(), units.end());
+  different.erase("");
+  if (different.empty()) return;
+  found.unit = different.size() == 1 ? *different.begin() : "um";
+  for (std::size_t i = 0; i < units.size() && different.size() > 1; ++i)
+    found.axes[i].spacing *= micrometres_in(units[i]);
+}
+
 }  // namespace
 
 DatasetAxes axes_of(const h5::Dataset& dataset, ImageReading& reading) {
   const h5::Extent extent = dataset.extent();
   const std::vector<std::vector<std::string>> lists = listed_names(dataset, extent.size());
   DatasetAxes found;
+  std::vector<std::string> units;
   for (std::size_t i = 0; i < extent.size(); ++i) {
     std::vector<std::string> names;
     for (const std::vector<std::string>& list : lists) names.push_back(list[i]);
@@ -91,18 +125,14 @@ DatasetAxes axes_of(const h5::Dataset& dataset, ImageReading& reading) {
       std::ranges::copy(scale->texts("NAME"), std::back_inserter(names));
       names.push_back(scale->name());
     }
-    StoredAxis axis{extent[i]};
-    for (const std::string& name : names) {
-      if (axis.role == AxisRole::unnamed) axis = axis_named(name, extent[i]);
-    }
-    if (scale) {
-      take_coordinates(*scale, axis, reading);
-      if (const std::vector<std::string> units = scale->texts("units");
-          !units.empty() && axis.spacing > 0)
-        found.unit = units[0];
-    }
+    StoredAxis axis = axis_with_names(names, extent[i]);
+    if (scale) take_coordinates(*scale, axis, reading);
+    const std::vector<std::string> unit =
+        axis.spacing > 0 && scale ? scale->texts("units") : std::vector<std::string>();
+    units.push_back(unit.empty() ? "" : unit[0]);
     found.axes.push_back(axis);
   }
+  unify_units(units, found);
   // Fiji's edges of a voxel are in the order z, y, x, whatever other axes there are.
   std::vector<double> edges = dataset.reals("element_size_um");
   if (!edges.empty()) found.unit = "um";

@@ -10,7 +10,7 @@ struct DatasetAxes {
   std::string unit{};
 };
 
-/// What a dataset says of its axes, in any of the ways of h5py, netCDF, ilastik and Fiji.
+/// What a dataset says of its axes, in any of the ways of h5py, netCDF, NeXus, ilastik and Fiji.
 DatasetAxes axes_of(const h5::Dataset& dataset, ImageReading& reading);
 
 }  // namespace fluxwalk

@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <functional>
 
@@ -14,7 +15,11 @@ namespace {
 
 class Hdf5Pages : public Pages {
  public:
-  Hdf5Pages(h5::Dataset dataset, const Shape& stored) : dataset_(std::move(dataset)) {
+  Hdf5Pages(h5::Dataset dataset, const Shape& stored, ImageReading& reading)
+      : dataset_(std::move(dataset)), reading_(reading) {
+    for (const char* name : {"_FillValue", "missing_value"})
+      std::ranges::copy(dataset_.reals(name), std::back_inserter(marks_of_missing_));
+    warn_of_packing();
     shape = stored;
     if (!dataset_.holds_bytes()) type = {'f', sizeof(double)};
     const h5::Extent extent = dataset_.extent();
@@ -40,10 +45,42 @@ class Hdf5Pages : public Pages {
                       "with gzip, or name that filter's folder in HDF5_PLUGIN_PATH",
                       filter));
     }
+    warn_of_missing_values(page);
   }
 
  private:
+  /// netCDF may pack numbers into integers, which xarray unpacks without a word.
+  void warn_of_packing() const {
+    const std::vector<double> scale = dataset_.reals("scale_factor");
+    const std::vector<double> offset = dataset_.reals("add_offset");
+    const std::pair packing(scale.empty() ? 1 : scale[0], offset.empty() ? 0 : offset[0]);
+    if (packing == std::pair(1.0, 0.0)) return;
+    reading_.warn(
+        fmt::format("it is packed with a scale_factor of {} and an add_offset of {}, which are not "
+                    "applied; give labels and thresholds as the stored values, or save it unpacked",
+                    packing.first, packing.second));
+  }
+
+  void warn_of_missing_values(const std::vector<std::byte>& page) {
+    const std::span bytes(reinterpret_cast<const std::uint8_t*>(page.data()), page.size());
+    const std::span reals(reinterpret_cast<const double*>(page.data()),
+                          page.size() / sizeof(double));
+    std::erase_if(marks_of_missing_, [&](double mark) {
+      const bool occurs =
+          !std::isnan(mark) &&
+          (type.bytes == 1 ? std::ranges::count(bytes, mark) : std::ranges::count(reals, mark)) > 0;
+      if (occurs)
+        reading_.warn(
+            fmt::format("some voxels have the value {}, which it says marks missing data; they "
+                        "count as that label",
+                        mark));
+      return occurs;
+    });
+  }
+
   h5::Dataset dataset_;
+  ImageReading& reading_;
+  std::vector<double> marks_of_missing_;  ///< that have not been seen so far
   std::size_t page_axis_;
 };
 
@@ -128,9 +165,14 @@ std::unique_ptr<Pages> open_hdf5(const std::filesystem::path& path, std::string 
   }
   h5::Dataset array = file.dataset(dataset);
   require_sources(array, array.file_path(), 0);
+  if (array.has_unwritten_parts())
+    reading.warn(
+        "parts of it were never written, and are read as its fill value; check that it was saved "
+        "to the end");
   const auto [axes, unit] = axes_of(array, reading);
   const Shape stored = stored_shape(axes);
-  return arrange(std::make_unique<Hdf5Pages>(std::move(array), stored), axes, unit, reading);
+  return arrange(std::make_unique<Hdf5Pages>(std::move(array), stored, reading), axes, unit,
+                 reading);
 }
 
 }  // namespace fluxwalk

@@ -28,7 +28,8 @@ std::unique_ptr<Pages> open_pages(const std::filesystem::path& path, const Image
   if (h5::is_hdf5(path)) return open_hdf5(path, options.dataset, reading);
   if (options.shape) return open_raw(path, *options.shape, options.sample_type);
   throw InputError(
-      "its format is neither TIFF nor HDF5, PNG or .npy; convert a JPEG, .npz or other file to one "
+      "its format is neither TIFF nor HDF5, PNG or .npy; convert a JPEG, .npz, netCDF-3 or other "
+      "file to one "
       "of those, and give raw bytes a shape");
 }
 

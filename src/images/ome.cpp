@@ -29,15 +29,9 @@ std::size_t whole_attribute(const pugi::xml_node& node, const char* name, std::s
 
 /// In micrometres, which is OME's default, or 0 if there is none or its unit is not metric.
 double physical_size(const pugi::xml_node& pixels, char axis) {
-  static const std::map<std::string, double> micrometres{
-      {"", 1},      {"\xc2\xb5m", 1}, {"\xce\xbcm", 1}, {"um", 1}, {"pm", 1e-6}, {"\xc3\x85", 1e-4},
-      {"nm", 1e-3}, {"mm", 1e3},      {"cm", 1e4},      {"m", 1e6}};
-  const auto unit =
-      micrometres.find(pixels.attribute(fmt::format("PhysicalSize{}Unit", axis).c_str()).value());
-  return unit == micrometres.end()
-             ? 0
-             : unit->second *
-                   pixels.attribute(fmt::format("PhysicalSize{}", axis).c_str()).as_double();
+  return micrometres_in(
+             pixels.attribute(fmt::format("PhysicalSize{}Unit", axis).c_str()).as_string("um")) *
+         pixels.attribute(fmt::format("PhysicalSize{}", axis).c_str()).as_double();
 }
 
 /// Times, slices and channels. The colours of an RGB page count among the channels, but have no
@@ -48,7 +42,11 @@ std::vector<StoredAxis> ome_axes(const pugi::xml_node& pixels, std::size_t sampl
   };
   std::vector<StoredAxis> axes{axis_named("t", size("SizeT")), axis_named("z", size("SizeZ")),
                                axis_named("c", (size("SizeC") + samples - 1) / samples)};
-  axes[0].may_be_misnamed = pixels.attribute("TimeIncrement").empty();
+  axes[0].may_be_misnamed =
+      pixels.attribute("TimeIncrement").empty() &&
+      std::ranges::none_of(children_named(pixels, "Plane"), [](const pugi::xml_node& plane) {
+        return plane.attribute("DeltaT").as_double() > 0;
+      });
   axes[2].may_be_misnamed = std::ranges::all_of(
       children_named(pixels, "Channel"),
       [](const pugi::xml_node& channel) { return channel.attribute("Name").empty(); });
@@ -130,9 +128,16 @@ void apply_ome(const std::string& xml, std::span<const TiffPage> pages, FileUse 
     stack.page_axes = {{pages.size(), AxisRole::not_spatial, "separate images", true}};
     return;
   }
-  if (xml.find("ModuloAlongZ") != std::string::npos)
+  // tifffile folds an axis that it knows nothing of into another, with the type "other".
+  if (const pugi::xml_node folded = root.find_node([](const pugi::xml_node& node) {
+        return std::string_view(node.name()).find("ModuloAlong") != std::string_view::npos &&
+               (std::string_view(node.name()).ends_with('Z') ||
+                std::string_view(node.attribute("Type").value()) != "other");
+      })) {
     throw InputError(
-        "it folds a further axis, such as angles or tiles, into z; save one of them alone");
+        fmt::format("it has a further axis, of the type {:.20}; save one entry of that alone",
+                    folded.attribute("Type").value()));
+  }
   const std::size_t planes =
       stored_shape(stack.page_axes)[0];  // It refuses channels beside slices.
   if (physical_size(images[0], 'X') > 0) {

@@ -12,7 +12,8 @@ namespace fluxwalk {
 
 void refuse_colour() {
   throw InputError(
-      "the image is in true colour; save it with one label or grey value for each pixel");
+      "the image is in true colour; save it with one label or grey value for each pixel, which in "
+      "tifffile needs photometric=\"minisblack\"");
 }
 
 void refuse_channels(std::size_t count) {

@@ -48,7 +48,7 @@ auto with_slice(const Path& file, ImageReading& reading, Use use) {
   }
 }
 
-/// The TIFF files, unless there is at most one and there are more PNG files.
+/// The TIFF files, unless there are none, or only one beside more PNG files than a few figures.
 std::vector<Path> files_of_one_format(const Path& folder, ImageReading& reading) {
   std::vector<Path> chosen;
   std::vector<Path> others;
@@ -58,7 +58,9 @@ std::vector<Path> files_of_one_format(const Path& folder, ImageReading& reading)
     if (extension == ".tif" || extension == ".tiff") chosen.push_back(entry.path());
     if (extension == ".png") others.push_back(entry.path());
   }
-  if (chosen.size() <= 1 && others.size() > chosen.size()) std::swap(chosen, others);
+  constexpr std::size_t most_figures = 4;
+  if (chosen.empty() || (chosen.size() == 1 && others.size() > most_figures))
+    std::swap(chosen, others);
   if (chosen.empty()) throw InputError("the folder holds no slices (.tif, .tiff or .png)");
   std::ranges::sort(chosen);
   std::ranges::sort(others);
@@ -85,7 +87,11 @@ std::vector<Path> files_of_one_format(const Path& folder, ImageReading& reading)
 /// are unlike theirs.
 void leave_out_previews(std::vector<Path>& files, ImageReading& reading) {
   const std::string naming = usual_naming(files);
-  if (naming.empty()) return;
+  if (naming.empty()) {
+    if (files.size() > 1)
+      reading.warn("its files are named in different ways, and are all read as slices");
+    return;
+  }
   const auto shape_of = [&](const Path& file) {
     ImageReading unheard(reading.stop);
     return with_slice(file, unheard, [](const Pages& slice) { return slice.shape; });
@@ -133,8 +139,10 @@ std::vector<Path> in_order(std::vector<Path> files) {
   for (const Path& file : files) {
     const auto [entry, fresh] = numbered.emplace(number_of(file, from_end), file);
     if (!fresh) {
-      throw InputError(fmt::format("the slices {} and {} have the same number",
-                                   entry->second.filename().string(), file.filename().string()));
+      throw InputError(
+          fmt::format("the slices {} and {} have the same number; name them with whole numbers "
+                      "that rise by one",
+                      entry->second.filename().string(), file.filename().string()));
     }
   }
   files.clear();
@@ -142,7 +150,8 @@ std::vector<Path> in_order(std::vector<Path> files) {
     const std::uint64_t expected = numbered.begin()->first + files.size();
     if (number != expected) {
       throw InputError(
-          fmt::format("there is a gap in the slices' numbers: {} is missing between {} and {}",
+          fmt::format("there is a gap in the slices' numbers: {} is missing between {} and {}; "
+                      "restore it, or name them with whole numbers that rise by one",
                       expected, files.back().filename().string(), file.filename().string()));
     }
     files.push_back(file);

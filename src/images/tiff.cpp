@@ -80,20 +80,28 @@ void require_alike(const std::vector<TiffPage>& pages) {
   }
 }
 
+/// Programs that edit a stack often keep its old description.
+[[noreturn]] void refuse_count_of_pages(double described, std::size_t listed) {
+  throw InputError(fmt::format(
+      "it should have {:.0f} pages, and has {}, so it is truncated or its description is left over "
+      "from an edit; if it is whole, save its pages again without the description",
+      described, listed));
+}
+
 /// ImageJ, tifffile and MetaMorph may write one directory, with all the planes in a row behind it.
 std::unique_ptr<Pages> open_planes_in_a_row(const std::filesystem::path& path, const TiffFile& file,
                                             const TiffPage& page, double planes) {
-  if (page.is_compressed || page.is_tiled || page.pixel.samples > 1 || page.pixel.bits < 8) {
+  if (page.is_compressed && page.shape[2] > 1)
     throw InputError(
-        fmt::format("it describes {:.0f} planes and lists one page, so it is truncated, or stores "
-                    "them in a way that cannot be read; save it with a page for each slice",
-                    planes));
-  }
-  // No file is this long, so `open_raw` refuses it.
-  constexpr double most_planes = 1e18;
-  return open_raw(
-      path, {page.shape[0], page.shape[1], static_cast<std::size_t>(std::min(planes, most_planes))},
-      {page.type.kind, page.type.bytes, file.is_big_endian()}, page.first_byte);
+        "it is a volume in compressed strips, which cannot be read; save it in tiles, or with a "
+        "page for each slice");
+  const double bytes = planes * static_cast<double>(page.shape[0] * page.type.bytes) *
+                       static_cast<double>(page.shape[1]);
+  if (page.is_compressed || page.is_tiled || page.pixel.samples > 1 || page.pixel.bits < 8 ||
+      bytes > static_cast<double>(std::filesystem::file_size(path)))
+    refuse_count_of_pages(planes, 1);
+  return open_raw(path, {page.shape[0], page.shape[1], static_cast<std::size_t>(planes)},
+                  {page.type.kind, page.type.bytes, file.is_big_endian()}, page.first_byte);
 }
 
 }  // namespace
@@ -122,13 +130,8 @@ std::unique_ptr<Pages> open_tiff(const std::filesystem::path& path, FileUse use,
     stored = open_planes_in_a_row(path, *file, first, planes);
   } else if (!file->broken_list().empty()) {
     TiffFile::refuse_damage(file->broken_list());
-  } else if (has_unlisted_planes) {
-    throw InputError(fmt::format("the stack is truncated: it should have {:.0f} pages, and has {}",
-                                 planes, pages.size()));
-  } else if (planes < listed) {
-    throw InputError(fmt::format(
-        "it has {:.0f} pages, and describes a stack of {:.0f}; save it again as one stack", listed,
-        planes));
+  } else if (has_unlisted_planes || planes < listed) {
+    refuse_count_of_pages(planes, pages.size());
   } else {
     std::vector<TiffPage> ordered;
     for (const std::size_t number : stack.order) ordered.push_back(pages[number]);

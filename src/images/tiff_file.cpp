@@ -105,7 +105,8 @@ std::size_t TiffFile::field(std::uint32_t tag) const {
 
 /// libtiff reports some damage only to the handler.
 void TiffFile::check(bool succeeded) const {
-  if (!succeeded || !errors_.empty()) refuse_damage(errors_.empty() ? warning_ : errors_.back());
+  if (!errors_.empty()) refuse_damage(errors_.back());
+  if (!succeeded) refuse_damage(warning_.empty() ? "some of its data cannot be decoded" : warning_);
 }
 
 /// libtiff calls any tag with a bad value an error, and goes on without it. That does harm only if
@@ -142,6 +143,10 @@ TiffPage TiffFile::read_directory() {
         "its compression, {}, cannot be read; save it with Deflate (zlib), LZW or no compression",
         compression_name(compression)));
   }
+  if (compression == COMPRESSION_JPEG || compression == COMPRESSION_OJPEG)
+    reading_.warn(
+        "its JPEG compression changes values near edges, so they are no longer labels; use a "
+        "threshold, or a copy without loss");
   page.is_compressed = compression != COMPRESSION_NONE;
   page.is_mask = (field<std::uint32_t>(TIFFTAG_SUBFILETYPE) & FILETYPE_MASK) != 0 ||
                  field<std::uint16_t>(TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_MASK;
@@ -149,7 +154,7 @@ TiffPage TiffFile::read_directory() {
   page.orientation = static_cast<unsigned>(field<std::uint16_t>(TIFFTAG_ORIENTATION));
   if (std::uint16_t number = 0, count = 0;
       TIFFGetField(file, TIFFTAG_PAGENUMBER, &number, &count) == 1)
-    page.number = number;
+    std::tie(page.number, page.pages_in_document) = std::pair(number, count);
   for (std::size_t axis = 0; axis < 2; ++axis) {
     float per_unit = 0;
     TIFFGetField(file, axis == 0 ? TIFFTAG_XRESOLUTION : TIFFTAG_YRESOLUTION, &per_unit);
@@ -281,7 +286,6 @@ bool TiffFile::decode_deep_tile(std::uint32_t index) {
   const std::uint64_t start = TIFFGetStrileOffset(file_.get(), index);
   std::vector<char> encoded(std::min(TIFFGetStrileByteCount(file_.get(), index),
                                      file_size_ - std::min(start, file_size_)));
-  warning_ = "a tile is incomplete";
   return !encoded.empty() &&
          bytes_.seekg(static_cast<std::streamoff>(start))
              .read(encoded.data(), std::ssize(encoded)) &&

@@ -24,6 +24,7 @@ struct TiffPage {
   std::uint64_t first_byte;
   unsigned orientation;
   std::optional<std::size_t> number;  ///< its place in the document, if it gives one
+  std::size_t pages_in_document;      ///< or 0
   std::array<double, 2> spacing;      ///< along a row and a column, or 0
   std::string unit;
   std::vector<std::string> descriptions;  ///< Only those of the first page are complete.

@@ -7,11 +7,18 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 #include <regex>
+#include <set>
 
 #include "base/error.hpp"
 
 namespace fluxwalk {
 namespace {
+
+double count_entries(const std::vector<StoredAxis>& axes) {
+  double count = 1;
+  for (const StoredAxis& axis : axes) count *= static_cast<double>(axis.length);
+  return count;
+}
 
 /// ImageJ's description has a line KEY=VALUE for each thing that it says.
 class ImageJDescription {
@@ -41,18 +48,19 @@ void apply_imagej(const ImageJDescription& said, FileUse use, TiffStack& stack) 
     return std::max<std::size_t>(1, said.number<std::size_t>(key, 1));
   };
   if (!said.text("unit").empty()) stack.unit = said.text("unit");
+  std::vector<StoredAxis> axes{axis_named("t", count("frames")), axis_named("z", count("slices")),
+                               axis_named("c", count("channels"))};
+  axes[0].may_be_misnamed = said.text("finterval").empty();
+  axes[2].may_be_misnamed = said.text("mode") != "composite";
+  if (count_entries(axes) == 1) axes = {{count("images")}};
   // A description of one image is that of a page that was saved alone, and joined to others later.
   // One of several on a lone slice was copied from the stack that it was cut from.
-  if (count("images") > 1 && !(use == FileUse::slice && stack.plane_count() == 1)) {
-    stack.page_axes = {axis_named("t", count("frames")), axis_named("z", count("slices")),
-                       axis_named("c", count("channels"))};
-    stack.page_axes[0].may_be_misnamed = said.text("finterval").empty();
-    stack.page_axes[2].may_be_misnamed = said.text("mode") != "composite";
-    if (stack.plane_count() == 1) stack.page_axes = {{count("images")}};
-    if (stack.plane_count() != static_cast<double>(count("images")))
+  if (count_entries(axes) > 1 && !(use == FileUse::slice && stack.plane_count() == 1)) {
+    if (count("images") > 1 && count_entries(axes) != static_cast<double>(count("images")))
       TiffFile::refuse_damage(
           fmt::format("it describes {} images, but {} channels, {} slices and {} frames",
                       count("images"), count("channels"), count("slices"), count("frames")));
+    stack.page_axes = std::move(axes);
   }
   stack.slice_spacing = std::abs(said.number("spacing", 0.0));
   for (StoredAxis& axis : stack.page_axes) axis.spacing = stack.slice_spacing;
@@ -61,9 +69,10 @@ void apply_imagej(const ImageJDescription& said, FileUse use, TiffStack& stack) 
 /// The shape of the array that starts at this page, if tifffile wrote it. Its old versions wrote no
 /// JSON.
 std::optional<std::vector<std::size_t>> tifffile_shape(const std::string& description) {
-  static const std::regex start(R"(^(?:\{"shape": *\[|shape=\()([0-9, ]*)[\])])");
+  static const std::regex start(R"(^(?:"shape": *\[|shape=\()([0-9, ]*)[\])])");
   static const std::regex number("[0-9]{1,15}");
-  const std::string head = description.substr(0, 256);
+  const std::size_t key = description.starts_with('{') ? description.find("\"shape\"") : 0;
+  const std::string head = description.substr(std::min(key, description.size()), 256);
   std::smatch found;
   if (!std::regex_search(head, found, start)) return std::nullopt;
   std::vector<std::size_t> shape;
@@ -94,10 +103,13 @@ std::vector<StoredAxis> tifffile_axes(const std::string& description,
 /// The last axes are those of a page. Returns false if they do not fit it, as when another program
 /// has cropped the pages and kept their description.
 bool apply_tifffile(std::vector<StoredAxis> axes, const TiffPage& page, TiffStack& stack) {
+  std::set<AxisRole> named;
+  for (const StoredAxis& axis : axes) named.insert(axis.role);
   const auto take_last = [&](StoredAxis& own) {
     if (own.length == 1) return true;
     if (axes.empty() || axes.back().length != own.length) return false;
-    if (axes.back().role != AxisRole::unnamed) {
+    // Unnamed rows and columns are y and x, unless other axes have those names.
+    if (axes.back().role != AxisRole::unnamed || named.contains(own.role)) {
       own.role = axes.back().role;
       own.entries = axes.back().entries;
     }
@@ -160,7 +172,8 @@ void apply_tifffile_description(const std::string& text, std::span<const TiffPag
 }
 
 /// Many writers give all pages the same number, which says nothing.
-std::vector<std::size_t> order_by_page_numbers(std::span<const TiffPage> pages) {
+std::vector<std::size_t> order_by_page_numbers(std::span<const TiffPage> pages,
+                                               ImageReading& reading) {
   std::map<std::size_t, std::size_t> by_number;
   for (std::size_t i = 0; i < pages.size(); ++i) {
     if (!pages[i].number || !by_number.emplace(*pages[i].number, i).second) return {};
@@ -173,16 +186,16 @@ std::vector<std::size_t> order_by_page_numbers(std::span<const TiffPage> pages) 
           expected));
     order.push_back(page);
   }
+  if (pages.size() > 1 && pages[0].pages_in_document > pages.size())
+    reading.warn(
+        fmt::format("its pages say that they are {} of {}, so it is only a part of a stack",
+                    pages.size(), pages[0].pages_in_document));
   return order;
 }
 
 }  // namespace
 
-double TiffStack::plane_count() const {
-  double count = 1;
-  for (const StoredAxis& axis : page_axes) count *= static_cast<double>(axis.length);
-  return count;
-}
+double TiffStack::plane_count() const { return count_entries(page_axes); }
 
 TiffStack describe_stack(std::span<const TiffPage> pages, FileUse use, ImageReading& reading) {
   const TiffPage& first = pages[0];
@@ -209,7 +222,7 @@ TiffStack describe_stack(std::span<const TiffPage> pages, FileUse use, ImageRead
                  [](const std::string& text) { return tifffile_shape(text).has_value(); })) {
     apply_tifffile_description(*shaped, pages, use, stack, reading);
   }
-  if (stack.order.empty()) stack.order = order_by_page_numbers(pages);
+  if (stack.order.empty()) stack.order = order_by_page_numbers(pages, reading);
   orient(first.orientation, stack.rows, stack.columns, reading);
   return stack;
 }

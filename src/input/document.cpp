@@ -11,6 +11,7 @@
 #include <fstream>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace fluxwalk {
 namespace {
@@ -173,7 +174,9 @@ Value parse_toml(std::string_view text, const std::string& source) {
 
 Value parse_value(const std::string& text) {
   try {
-    Value table = parse_toml("value = " + text, "--set");
+    // A lone 010 stays text, which may be a name, and is ten where a number is wanted.
+    Value table = parse_toml(
+        "value = " + (text.starts_with('[') ? without_leading_zeros(text) : text), "--set");
     forget_lines(table);
     if (table.items.size() == 1) return table.items[0];
   } catch (const InputError&) {

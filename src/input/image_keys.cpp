@@ -93,7 +93,8 @@ std::optional<GreyScale> read_grey_scale(const Section& section) {
   const Value& given = *section.find("grey");
   std::vector<Value> parts = given.kind == Value::Kind::list ? given.items : std::vector<Value>();
   if (given.kind == Value::Kind::text) {
-    for (const std::string& part : split(given.text, ':')) parts.push_back(parse_value(part));
+    for (const std::string& part : split(given.text, ':'))
+      parts.push_back(parse_value(without_leading_zeros(part)));
   }
   if (parts.size() < 2 || parts.size() > 3 || !std::ranges::all_of(parts, [](const Value& part) {
         return part.is_number() && limits::signed_level.hold(part.real);

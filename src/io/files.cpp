@@ -4,8 +4,10 @@
 #include <fmt/format.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <fstream>
 
 #include "base/error.hpp"
@@ -147,15 +149,20 @@ OutputLock::OutputLock(const fs::path& output, const Launch& task)
   }
 }
 
-/// Each task adds a line, and the earliest of this step wins. Other steps' lines were left by
-/// kills.
+/// Each task adds a line with its machine and its process, and the earliest of this step wins.
+/// Lines of other steps, and of processes of this machine that are gone, were left by kills.
 bool OutputLock::is_first_claim(const Launch& task) const {
-  const std::string line = task.claim() + "\n";
-  if (task.claim().empty() || write(descriptor_, line.data(), line.size()) != std::ssize(line))
-    return true;
+  if (task.claim().empty()) return true;
+  utsname machine{};
+  uname(&machine);
+  const std::string own = fmt::format("{} {} {}\n", +machine.nodename, getpid(), task.claim());
+  if (write(descriptor_, own.data(), own.size()) != std::ssize(own)) return true;
   std::ifstream claims(path_);
-  for (std::string claim; std::getline(claims, claim);) {
-    if (task.shares_step_with(claim)) return claim == task.claim();
+  std::string host;
+  pid_t process = 0;
+  for (std::string claim; claims >> host >> process >> std::ws && std::getline(claims, claim);) {
+    const bool is_gone = host == machine.nodename && kill(process, 0) != 0 && errno == ESRCH;
+    if (task.shares_step_with(claim) && !is_gone) return claim == task.claim();
   }
   return true;
 }

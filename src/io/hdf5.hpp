@@ -83,6 +83,10 @@ class Dataset : public Object {
   [[nodiscard]] bool holds_bytes() const;
   [[nodiscard]] bool holds_numbers() const;
 
+  /// That in which it was opened.
+  [[nodiscard]] Object group() const;
+  /// Whether some of it has never been written, and reads as its fill value.
+  [[nodiscard]] bool has_unwritten_parts() const;
   /// The first scale that is attached to an axis.
   [[nodiscard]] std::optional<Dataset> scale(unsigned axis) const;
   /// The name of a filter that it uses and that the library lacks, or empty.

@@ -5,6 +5,7 @@
 #include <hdf5_hl.h>
 
 #include <array>
+#include <cmath>
 
 #include "src/io/hdf5.hpp"
 
@@ -74,6 +75,33 @@ std::vector<double> Object::reals(const std::string& name) const {
 bool Dataset::holds_numbers() const {
   const H5T_class_t kind = H5Tget_class(own(H5Dget_type(id_)).id());
   return kind == H5T_INTEGER || kind == H5T_FLOAT;
+}
+
+Object Dataset::group() const {
+  const std::string path =
+      fetch_name([&](char* text, std::size_t size) { return H5Iget_name(id_, text, size); });
+  const Object file = own(H5Iget_file_id(id_));
+  // A dataset behind an external link may have no path in its own file.
+  const std::string folder = path.substr(0, path.rfind('/') + 1) + ".";
+  return own(H5Oopen(file.id(),
+                     H5LTpath_valid(file.id(), path.c_str(), true) > 0 ? folder.c_str() : "/",
+                     H5P_DEFAULT));
+}
+
+bool Dataset::has_unwritten_parts() const {
+  const Object list = own(H5Dget_create_plist(id_));
+  if (H5Pget_layout(list.id()) == H5D_CONTIGUOUS) return H5Dget_storage_size(id_) == 0;
+  std::array<hsize_t, H5S_MAX_RANK> chunk{};
+  hsize_t written = 0;
+  if (H5Pget_layout(list.id()) != H5D_CHUNKED ||
+      H5Pget_chunk(list.id(), H5S_MAX_RANK, chunk.data()) < 0 ||
+      H5Dget_num_chunks(id_, own(H5Dget_space(id_)).id(), &written) < 0)
+    return false;
+  const Extent lengths = extent();
+  double chunks = 1;
+  for (std::size_t axis = 0; axis < lengths.size(); ++axis)
+    chunks *= std::ceil(static_cast<double>(lengths[axis]) / static_cast<double>(chunk[axis]));
+  return static_cast<double>(written) < chunks;
 }
 
 std::optional<Dataset> Dataset::scale(unsigned axis) const {

@@ -1,9 +1,12 @@
 #include "src/io/launch.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstdlib>
+
+#include "base/error.hpp"
 
 namespace fluxwalk {
 namespace {
@@ -29,8 +32,8 @@ constexpr std::array<LauncherVariables, 3> launchers{
 /// it would wait for ever for the step's other tasks.
 bool has_process_manager() {
   if (!environment("OMPI_COMM_WORLD_SIZE").empty()) return true;
-  if (!environment("SLURM_PTY_PORT").empty() && environment("MPI_LOCALRANKID").empty())
-    return false;
+  // Steps that such a shell starts inherit its variable, but not its terminal.
+  if (!environment("SLURM_PTY_PORT").empty() && isatty(STDIN_FILENO) != 0) return false;
   for (const char* name : {"PMIX_RANK", "PMI_RANK", "PMI_CONTROL_PORT", "I_MPI_PMI_LIBRARY"}) {
     if (!environment(name).empty()) return true;
   }
@@ -55,6 +58,13 @@ std::string Launch::claim() const {
 
 bool Launch::shares_step_with(const std::string& other_claim) const {
   return !claim().empty() && other_claim.starts_with(fmt::format("step {} task ", step));
+}
+
+void Launch::refuse_output_of_other_task(const std::string& output,
+                                         const std::string& its_claim) const {
+  if (shares_step_with(its_claim) && its_claim != claim())
+    throw InputError(
+        fmt::format("{} has just been written by another task{}", output, advice_on_outputs()));
 }
 
 std::string Launch::advice_on_outputs() const {

@@ -19,6 +19,9 @@ struct Launch {
   /// Whether that is a claim from this same step.
   [[nodiscard]] bool shares_step_with(const std::string& other_claim) const;
 
+  /// With --force, tasks that are aimed at one output would each replace the last one's work.
+  void refuse_output_of_other_task(const std::string& output, const std::string& its_claim) const;
+
   /// The end of a message about an output that is taken. Empty if the process is alone.
   [[nodiscard]] std::string advice_on_outputs() const;
 };

@@ -36,11 +36,24 @@ Row manifest_of(const SweepPlan& plan, const SweepSurvey& survey) {
            {"fingerprint", std::int64_t{checksum(std::as_bytes(std::span(survey.fingerprints)))}}}};
 }
 
-std::string differences(const fs::path& stored, const Row& manifest) {
+Row read_manifest(const fs::path& path) {
   std::string line;
-  std::getline(std::ifstream(stored), line);
+  std::getline(std::ifstream(path), line);
+  return from_json_line(line);
+}
+
+/// Empty unless the sweep was run by one of several tasks.
+std::string claim_in_manifest(const fs::path& path) {
   try {
-    const Row before = from_json_line(line);
+    return read_manifest(path).text("task");
+  } catch (const std::exception&) {
+    return "";
+  }
+}
+
+std::string differences(const fs::path& stored, const Row& manifest) {
+  try {
+    const Row before = read_manifest(stored);
     for (const char* part : {"axes", "first", "last", "checksums"}) {
       std::string changes = describe_changes(before.text(part), manifest.text(part));
       if (!changes.empty()) return changes;
@@ -73,7 +86,9 @@ SweepFolder::SweepFolder(fs::path path, const SweepPlan& plan, const SweepSurvey
   for (const fs::path& file : files)
     output_path(file, {survey.inputs.begin(), survey.inputs.end()});
 
-  const Row manifest = manifest_of(plan, survey);
+  task.refuse_output_of_other_task(path_, claim_in_manifest(path_ / manifest_name));
+  Row manifest = manifest_of(plan, survey);
+  if (!task.claim().empty()) manifest.add("task", task.claim());
   if (force) {
     for (const fs::path& file : files) fs::remove(file);
   } else if (!files.empty()) {

@@ -1,6 +1,7 @@
 """Tasks of a Slurm step, ranks of MPI, and disks that misbehave."""
 
 import os
+import pty
 import re
 import signal
 import subprocess
@@ -69,13 +70,31 @@ def test_the_doctor_sees_any_task(fw):
     assert "passed" in fw("doctor", "--backend", "cpu", env=task(1)).stdout
 
 
+@pytest.mark.parametrize("command", ["run", "sweep"])
 @pytest.mark.parametrize("options", [(), ("--force",)])
-def test_a_task_does_not_replace_the_result_of_another(fw, options):
-    fw("run", fw.case(), env=task(0))
-    said = fw("run", "case.toml", *options, env=task(1), status=2).stderr
+def test_a_task_does_not_replace_the_work_of_another(fw, command, options):
+    fw(command, fw.case(SWEEP), env=task(0))
+    said = fw(command, "case.toml", *options, env=task(1), status=2).stderr
     assert "task 1 of 3" in said and "an output of its own" in said
-    fw("run", "case.toml", "--force", env=task(0))
-    fw("run", "case.toml", "--force", env=task(1, step=1))
+    fw(command, "case.toml", "--force", env=task(0))
+    fw(command, "case.toml", "--force", env=task(1, step=1))
+
+
+def test_a_claim_from_another_machine_holds_for_its_step_alone(fw):
+    Path("case.h5.lock").write_text("another-node 1 step 77.0// task 2\n")
+    assert "in use" in fw("run", fw.case(), env=task(0), status=2).stderr
+    fw("run", "case.toml", env=task(0, SLURM_RESTART_COUNT="1"))
+
+
+def test_an_interactive_shell_sweeps_alone_and_the_steps_that_it_starts_share(fw, mpi):
+    ours, theirs = pty.openpty()
+    fw("sweep", fw.case(SWEEP), env=task(0, SLURM_PTY_PORT="1234", PMIX_RANK="0"), stdin=theirs)
+    os.close(ours)
+    os.close(theirs)
+    as_srun = 'unset OMPI_COMM_WORLD_SIZE; SLURM_PTY_PORT=1234 SLURM_STEP_NUM_TASKS=2 exec "$@"'
+    prefix = [*MPIRUN, "2", "sh", "-c", as_srun, "sh"]
+    assert "rank 1" in fw("sweep", "case.toml", "-o", "shared", prefix=prefix).stderr
+    assert completed("case") == completed("shared") == 4
 
 
 @pytest.mark.unsanitized
@@ -90,13 +109,14 @@ def test_tasks_at_one_output_are_refused_even_without_shared_locks(fw, command, 
     assert "in use" in said and "task 0 of 3" in said
     first.kill()
     first.wait()
-    fw(*words, env=task(0, SLURM_RESTART_COUNT="1", **disk))
+    fw(*words, env=task(0 if command == "run" else 2, **disk))
 
 
 def test_ranks_share_a_sweep_only_with_those_of_their_folder(fw, mpi):
+    Path("link").symlink_to("shared")
     other = ["sweep", fw.case(SWEEP), *sets("time.end=0.2"), "-o"]
     commands = [
-        ["sweep", "case.toml", "-o", "shared"],
+        ["sweep", "case.toml", "-o", "link"],
         [*other, "own"],
         ["sweep", "case.toml", "-o", "./shared/"],
     ]
@@ -216,4 +236,12 @@ def test_leading_zeros_are_not_octal(fw):
         for zero in ("0", "")
     )
     assert padded.stdout == plain.stdout and "10 threads" in padded.stderr
-    assert re.search(r"cells = \[?10\b", fw("check", fw.case(), *sets("grid.cells=010")).stdout)
+    for cells in ("010", "[010]"):
+        assert re.search(
+            r"cells = \[?10\b", fw("check", fw.case(), *sets(f"grid.cells={cells}")).stdout
+        )
+    padded, plain = (
+        fw("tortuosity", "plain.tif", "--csv", "--grey", grey).stdout
+        for grey in ("0255:010", "255:10")
+    )
+    assert padded == plain

@@ -32,14 +32,13 @@ def configure(tmp_path, release, *options, complaint="", cards=None):
 
 def run_cmake(tmp_path, source, *options):
     env = {name: value for name, value in os.environ.items() if not name.startswith("CUDA")}
-    env |= {"PATH": f"{tmp_path}:{env['PATH']}"}
+    env |= {"PATH": f"{tmp_path}:{env['PATH']}", "CUDAARCHS": ""}
     words = [
         "cmake",
         "-S",
         source,
         "-B",
         tmp_path / "build",
-        "--fresh",
         "--log-level=WARNING",
         *options,
     ]
@@ -82,9 +81,16 @@ def test_each_toolkit_serves_all_the_cards_that_it_can(
     assert status == 0 and f"CUDA ON for <{architectures}>" in said
 
 
+def test_a_folder_follows_a_change_of_toolkit(tmp_path):
+    assert configure(tmp_path, "11.8", "-DFLUXWALK_CUDA=ON")[0] != 0
+    assert "CMAKE_CUDA_COMPILER" not in (tmp_path / "build/CMakeCache.txt").read_text()
+    assert "CUDA ON for <70-real;" in configure(tmp_path, "12.4")[1]
+    assert "CUDA ON for <75-real;" in configure(tmp_path, "13.0")[1]
+
+
 def test_the_whole_project_configures_beside_an_old_nvcc(tmp_path):
     configure(tmp_path, "11.8")
-    status, said = run_cmake(tmp_path, ROOT, "-DBUILD_TESTING=OFF", "-DFLUXWALK_MPI=OFF")
+    status, said = run_cmake(tmp_path, ROOT, "--fresh", "-DBUILD_TESTING=OFF", "-DFLUXWALK_MPI=OFF")
     assert status == 0 and "too old" in said
     assert "-DFLUXWALK_CUDA " not in Path(tmp_path, "build/compile_commands.json").read_text()
 

@@ -66,6 +66,20 @@ def netcdf(**coordinates):
     data.to_netcdf("image", engine="netcdf4")
 
 
+def nexus():
+    hdf5(VOLUME.T)
+    with h5py.File("image", "a") as file:
+        file.move("labels", "entry/data/labels")
+        file["entry/data"].attrs.update(signal="labels", axes=["x", "y", "z"])
+
+
+def half_written():
+    with h5py.File("image", "w") as file:
+        file.create_dataset("labels", VOLUME.shape, "u1", chunks=(1, 8, 8), compression="gzip")[
+            :3
+        ] = VOLUME[:3]
+
+
 def two_arrays():
     with Path("image").open("wb") as file:
         np.save(file, VOLUME)
@@ -137,6 +151,15 @@ VOLUMES = {
     "HDF5, virtual": virtual,
     "ilastik": lambda: hdf5(VOLUME.T[..., None], attributes={"axistags": ILASTIK}),
     "netCDF": netcdf,
+    "netCDF, cubes in two units": lambda: netcdf(
+        x=("x", np.arange(21) / 1000, {"units": "mm"}), y=("y", np.arange(19), {"units": "µm"})
+    ),
+    "TIFF, an unnamed last axis": lambda: tiff(VOLUME.transpose(2, 1, 0), "XYQ"),
+    "HDF5, columns and rows": lambda: hdf5(VOLUME.T, labels=["col", "row", "slice"]),
+    "HDF5, an unused fill value": lambda: hdf5(VOLUME, attributes={"_FillValue": 9}),
+    "NeXus": nexus,
+    "HDF5, chunks": lambda: hdf5(VOLUME, chunks=(4, 8, 8), compression="gzip"),
+    "TIFF, axes before the shape": lambda: described(VOLUME.T, '{"axes":"XYZ","shape":[21,19,6]}'),
     "PNG slices": lambda: folder(VOLUME),
     "PNG slices with one palette": lambda: folder([with_palette(z, WHITE_BLACK) for z in VOLUME]),
     "slices cut from a stack": slices_with_the_stack_s_description,
@@ -197,6 +220,30 @@ WARNINGS = {
     "a picture": (lambda: folder(VOLUME, "tif", {"figure.png": SLICE}), VOLUME, "not figure.png"),
     "ImageJ's default": (lambda: tiff(VOLUME, **IMAGEJ), VOLUME, "calls its 6 pages channels"),
     "OME times": (lambda: tiff(VOLUME, "TYX", **OME), VOLUME, "calls its 6 pages times"),
+    "a part of a document": (lambda: numbered([1, 2, 3]), VOLUME[1:4], "are 3 of 6"),
+    "chunks never written": (
+        half_written,
+        VOLUME * (np.arange(6) < 3)[:, None, None],
+        "never written",
+    ),
+    "unnamed channels first": (lambda: npy(VOLUME[:3]), VOLUME[:3], "first axis has only 3"),
+    "frames": (
+        lambda: hdf5(VOLUME, labels=["frame", "y", "x"]),
+        VOLUME,
+        "calls its 6 pages frames",
+    ),
+    "one TIFF among figures": (
+        lambda: folder([SLICE], "tif", {"fig0.png": NOISE[0], "fig1.png": NOISE[1]}),
+        SLICE,
+        "not fig0.png",
+    ),
+    "packed": (lambda: hdf5(VOLUME, attributes={"add_offset": 1}), VOLUME, "add_offset of 1"),
+    "missing data": (lambda: hdf5(VOLUME, attributes={"_FillValue": 0}), VOLUME, "value 0, which"),
+    "two namings": (
+        lambda: folder(VOLUME[:3], others={f"mask{z + 98}.png": VOLUME[z] for z in (3, 4, 5)}),
+        VOLUME,
+        "different ways",
+    ),
     "a stale shape": (lambda: described(VOLUME, '{"shape": [6, 50, 50]}'), VOLUME, "does not fit"),
     "a cut": (lambda: hdf5(SLICE, labels="zx"), SLICE, "its z is called y"),
     "unnamed channels": (lambda: npy(VOLUME[:3].T), VOLUME[:3].T, "channels of a 2D image"),
@@ -243,7 +290,25 @@ REFUSALS = {
     "ImageJ hyperstack": (lambda: tiff(TWO, "TZYX", **IMAGEJ), "6 times"),
     "ImageJ, more pages": (
         lambda: described(VOLUME, "ImageJ=1.5\nimages=5\nslices=5\n"),
-        "describes a stack of 5",
+        "should have 5 pages",
+    ),
+    "ImageJ, no count": (
+        lambda: described(VOLUME, "ImageJ=1.5\nchannels=2\nslices=3\n"),
+        "2 channels",
+    ),
+    "ImageJ, slices missing": (
+        lambda: described(VOLUME, "ImageJ=1.5\nslices=12\n"),
+        "should have 12",
+    ),
+    "OME angles": (lambda: tiff(VOLUME, "AYX", **OME), "type angle"),
+    "OME film": (
+        lambda: tiff(VOLUME, "TYX", metadata={"Plane": {"DeltaT": [0, 1, 2, 3, 4, 5]}}, **OME),
+        "6 times",
+    ),
+    "HDF5 energies": (lambda: hdf5(VOLUME, labels=["energy", "y", "x"]), "6 values of energy"),
+    "HDF5, names that disagree": (
+        lambda: hdf5(VOLUME, labels="zyx", attributes={"axes": "xyz"}),
+        "both z and x",
     ),
     "OME channels": (lambda: tiff(VOLUME[:3], "CYX", **OME), "3 channels"),
     "OME images": (
@@ -378,7 +443,7 @@ def test_slices(fw, name):
     assert assert_reads_as(fw, SLICE) == ""
 
 
-@pytest.mark.parametrize("order", itertools.permutations(range(3)))
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
 def test_named_axes_in_any_order_and_cropped(fw, order):
     hdf5(VOLUME.transpose(order).astype("i2"), labels=["zyx"[axis] for axis in order])
     assert assert_reads_as(fw, VOLUME, "--crop", "2:20,1:17,1:5") == ""
@@ -427,6 +492,11 @@ def test_a_filter_is_read_or_named(fw):
     hdf5(np.repeat(VOLUME, 8, 2), compression="lzf")
     env = {"HDF5_PLUGIN_PRELOAD": "::"}
     assert "filter lzf" in fw("tortuosity", "image", "--phase", 1, status=2, env=env).stderr
+
+
+def test_lossy_compression_is_warned_of(fw):
+    Image.fromarray(255 * SLICE).save("image", format="TIFF", compression="jpeg")
+    assert "JPEG" in fw("tortuosity", "image", "--phase", 1, "--threshold", 127).stderr
 
 
 def test_half_floats_keep_their_values(fw):

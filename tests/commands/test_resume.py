@@ -157,10 +157,10 @@ def test_a_file_that_cannot_grow_gives_a_message_and_resumes(fw):
 
 
 def test_ranks_do_not_repeat_a_run(fw):
-    for rank, status in (("0", 2), ("1", 0)):
+    for rank, status in (("1", 0), ("0", 2)):
         env = {**os.environ, "OMPI_COMM_WORLD_SIZE": "2", "OMPI_COMM_WORLD_RANK": rank}
         assert ("ranks" in fw("run", fw.case(), env=env, status=status).stderr) == (rank == "0")
-    assert not Path("case.h5").exists()
+        assert load("case.h5")["attrs"]["status"] == "complete"
 
 
 def assert_the_same_solution(new, stored):
