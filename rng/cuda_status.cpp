@@ -18,7 +18,8 @@ constexpr int oldest_architecture_of_cuda_13 = 75;
 std::string advise_cuda_12(int architecture) {
   return fmt::format(
       "the GPU has the architecture {}, which CUDA 13 cannot compile for; build in a new folder "
-      "with the nvcc of CUDA 12 and -DCMAKE_CUDA_ARCHITECTURES={}, as docs/installing.md shows",
+      "with the nvcc of CUDA 12.1 to 12.9 and -DCMAKE_CUDA_ARCHITECTURES={}, as docs/installing.md "
+      "shows",
       architecture, architecture);
 }
 

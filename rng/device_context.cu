@@ -75,15 +75,6 @@ curandStatePhilox4_32_10* DeviceContext::Resources::state() {
   return state_buffer.reserve<curandStatePhilox4_32_10_t>(1);
 }
 
-void* DeviceContext::Resources::mailbox() {
-  if (!mailbox_memory) {
-    void* memory = nullptr;
-    check_cuda(cudaHostAlloc(&memory, mailbox_bytes + sizeof(u32), cudaHostAllocMapped));
-    mailbox_memory.reset(memory);
-  }
-  return mailbox_memory.get();
-}
-
 DeviceContext::DeviceContext(int device, const LaunchLimits& limits)
     : resources_(std::make_unique<Resources>()) {
   resources_->limits = limits;
@@ -92,6 +83,9 @@ DeviceContext::DeviceContext(int device, const LaunchLimits& limits)
   cudaStream_t stream = nullptr;
   check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
   resources_->stream.reset(stream);
+  void* mailbox = nullptr;
+  check_cuda(cudaHostAlloc(&mailbox, Resources::mailbox_bytes + sizeof(u32), cudaHostAllocMapped));
+  resources_->mailbox_memory.reset(mailbox);
   seed({});
 }
 

@@ -52,7 +52,7 @@ struct DeviceContext::Resources {
   /// Memory of the host that kernels write directly, which spares small results a copy. One more
   /// word follows it, for `launch_until_finished`.
   static constexpr std::size_t mailbox_bytes = 4096;
-  [[nodiscard]] void* mailbox();
+  [[nodiscard]] void* mailbox() const { return mailbox_memory.get(); }
 
   template <class T>
   T* upload(DeviceBuffer& buffer, const T* values, std::size_t count) {

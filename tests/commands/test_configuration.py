@@ -50,6 +50,7 @@ def run_cmake(tmp_path, source, *options):
     ("release", "options", "settings", "cause"),
     [
         ("11.8", (), {}, "nvcc 11.8 is too old"),
+        ("12.0", (), {}, "12.1 or later"),
         ("12.1", (), {"complaint": REJECTION}, "unsupported GNU version"),
         ("13.0", ("-DCMAKE_CUDA_ARCHITECTURES=70",), {}, "needs CUDA 12"),
         ("13.0", ("-DFLUXWALK_NATIVE=ON",), {"cards": "7.0"}, "needs CUDA 12"),

@@ -449,6 +449,18 @@ def test_named_axes_in_any_order_and_cropped(fw, order):
     assert assert_reads_as(fw, VOLUME, "--crop", "2:20,1:17,1:5") == ""
 
 
+@pytest.mark.unsanitized
+def test_a_transposed_image_that_memory_cannot_hold_is_read_in_slabs(fw):
+    whole = np.zeros((400, 500, 500), "u1", order="F")
+    whole[:, :3, :4] = np.random.default_rng(5).integers(0, 2, (400, 3, 4))
+    options = ("--phase", 1, "--phase", "0=0.5", "--method", "grid", "--threads", 1, "--csv")
+    words = ("tortuosity", "image", "--crop", "0:4,0:3,0:400", *options)
+    npy(whole)
+    in_slabs = fw(*words, prefix=["prlimit", "--as=500000000"]).stdout
+    npy(np.ascontiguousarray(whole[:, :3, :4]))
+    assert in_slabs == fw(*words).stdout
+
+
 @pytest.mark.parametrize("orientation", range(2, 9))
 @pytest.mark.parametrize("kind", ["TIFF", "PNG"])
 def test_an_orientation_turns_the_image_as_pillow_does(fw, kind, orientation):
