@@ -11,6 +11,7 @@ void Context::start_engine_early() {
 
 Engine& Context::engine() {
   if (engine_) return *engine_;
+  was_asked_for_ = true;
   StartedEngine started = starting_.valid() ? starting_.get() : start_engine(options, stop);
   engine_ = std::move(started.engine);
   engine_->listener = {[this](const std::string& text) { observer.note(text); },

@@ -24,6 +24,9 @@ class Context {
   /// Starts it if need be, and then tells the observer what it chose and why.
   Engine& engine();
 
+  /// Whether the engine was asked for, and could not start.
+  [[nodiscard]] bool has_failed_to_start() const { return was_asked_for_ && !engine_; }
+
   /// Warns if any estimates have reached the cap, which `key` sets. `subject` goes in front.
   void warn_of_unconverged(u64 estimates, const std::string& key,
                            const std::string& subject = "") const;
@@ -39,6 +42,7 @@ class Context {
  private:
   std::future<StartedEngine> starting_;
   std::unique_ptr<Engine> engine_;
+  bool was_asked_for_ = false;
 };
 
 }  // namespace fluxwalk

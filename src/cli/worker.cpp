@@ -40,10 +40,7 @@ int worker_command(const Arguments& arguments, Context& context) {
     const auto point = static_cast<std::size_t>(task.number("point"));
     console.set_subject(fmt::format("point {}", point));
     Row outcome;
-    bool has_engine = false;
     try {
-      context.engine();
-      has_engine = true;
       const Case setup = read_case(plan.point(point), context.input);
       if (fingerprint(setup) != task.number("fingerprint"))
         throw InputError("the case or its images have changed since the sweep began");
@@ -57,7 +54,7 @@ int worker_command(const Arguments& arguments, Context& context) {
       outcome = failure(error.what());
       outcome.add("gpu_fault", true);
     } catch (const std::exception& error) {
-      outcome = failure(error.what(), has_engine ? "failed" : "unusable");
+      outcome = failure(error.what(), context.has_failed_to_start() ? "unusable" : "failed");
     }
     std::cout << to_json_line(outcome) << std::flush;
   }

@@ -1,4 +1,5 @@
 import csv
+import json
 import os
 import signal
 from pathlib import Path
@@ -100,6 +101,20 @@ def test_running_again_does_only_what_is_missing(fw):
     assert "different sweep" in fw(*other, status=2).stderr
     fw(*other, "--force")
     assert len(list(Path("out").glob("point*"))) == 3 and Path("out/notes.txt").exists()
+
+
+def test_a_worker_needs_its_gpu_only_for_a_point_that_is_missing(fw):
+    fw("sweep", fw.case(SLAB + '[sweep]\n"initial.concentration" = [1]'))
+    # The record has the checksum of the points' fingerprints. With one point, undoing the
+    # CRC's 32 shifts gives that point's own.
+    remainder = json.loads(Path("case/.fluxwalk-sweep").read_text())["fingerprint"] ^ 0xFFFFFFFF
+    for _ in range(32):
+        remainder = (remainder ^ 0xEDB88320) << 1 | 1 if remainder >> 31 else remainder << 1
+    task = json.dumps({"point": 0, "fingerprint": remainder ^ 0xFFFFFFFF}) + "\n"
+    words = ("sweep-worker", "case.toml", "-o", "case", "--devices", 1000)
+    assert json.loads(fw(*words, input=task).stdout)["status"] == "complete"
+    Path("case/point-0000.h5").unlink()
+    assert json.loads(fw(*words, input=task).stdout)["status"] == "unusable"
 
 
 @pytest.mark.unsanitized
