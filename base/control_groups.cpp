@@ -1,6 +1,7 @@
 #include "base/control_groups.hpp"
 
 #include <fstream>
+#include <set>
 
 #include "base/text.hpp"
 
@@ -33,16 +34,16 @@ ControlGroupLimits control_group_limits(const std::filesystem::path& root) {
     const std::size_t second_colon = line.find(':', first_colon + 1);
     if (second_colon == std::string::npos) continue;
     const std::string resources = line.substr(first_colon + 1, second_colon - first_colon - 1);
-    // Each resource of a shared tree has a link to it under its own name.
-    for (const std::string& tree :
-         resources.empty() ? std::vector<std::string>{""} : split(resources, ',')) {
-      // A container may see its own group as the top, so the ancestors that exist are what counts.
-      for (std::filesystem::path group = line.substr(second_colon + 1);;
-           group = group.parent_path()) {
-        for (const std::string& folder : {tree, resources})
-          tighten(limits, root / "sys/fs/cgroup" / folder / group.relative_path());
-        if (!group.has_relative_path()) break;
-      }
+    // Each resource of a shared tree may have a link to it under its own name.
+    const std::vector<std::string> links = split(resources, ',');
+    std::set<std::string> trees(links.begin(), links.end());
+    trees.insert(resources);
+    // A container may see its own group as the top, so the ancestors that exist are what counts.
+    for (std::filesystem::path group = line.substr(second_colon + 1);;
+         group = group.parent_path()) {
+      for (const std::string& tree : trees)
+        tighten(limits, root / "sys/fs/cgroup" / tree / group.relative_path());
+      if (!group.has_relative_path()) break;
     }
   }
   return limits;

@@ -49,6 +49,12 @@ struct DeviceContext::Resources {
 
   [[nodiscard]] curandStatePhilox4_32_10* state();
 
+  [[nodiscard]] std::size_t attribute(cudaDeviceAttr name) const {
+    int value = 0;
+    check_cuda(cudaDeviceGetAttribute(&value, name, device));
+    return static_cast<std::size_t>(value);
+  }
+
   /// Memory of the host that kernels write directly, which spares small results a copy. One more
   /// word follows it, for `launch_until_finished`.
   static constexpr std::size_t mailbox_bytes = 4096;

@@ -20,11 +20,8 @@ int call_driver(const char* function, Arguments... arguments) {
 }  // namespace
 
 int DeviceContext::architecture() const {
-  int major = 0;
-  int minor = 0;
-  check_cuda(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, resources_->device));
-  check_cuda(cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, resources_->device));
-  return 10 * major + minor;
+  return static_cast<int>(10 * resources_->attribute(cudaDevAttrComputeCapabilityMajor) +
+                          resources_->attribute(cudaDevAttrComputeCapabilityMinor));
 }
 
 bool DeviceContext::has_kernel(const KernelSource& source) const {

@@ -11,16 +11,11 @@ namespace {
 
 /// Blocks that pause in one launch have all run at the same moment, so there are no more of them
 /// than the GPU holds at once. A power of two spares the buffer from growing often.
-std::size_t slots_for(const TimedGrid& grid, int device) {
-  const auto attribute = [&](cudaDeviceAttr name) {
-    int value = 0;
-    check_cuda(cudaDeviceGetAttribute(&value, name, device));
-    return static_cast<std::size_t>(value);
-  };
+std::size_t slots_for(const TimedGrid& grid, const DeviceContext::Resources& device) {
   const std::size_t resident =
-      attribute(cudaDevAttrMultiProcessorCount) *
-      std::min(attribute(cudaDevAttrMaxBlocksPerMultiprocessor),
-               attribute(cudaDevAttrMaxThreadsPerMultiProcessor) / grid.threads);
+      device.attribute(cudaDevAttrMultiProcessorCount) *
+      std::min(device.attribute(cudaDevAttrMaxBlocksPerMultiprocessor),
+               device.attribute(cudaDevAttrMaxThreadsPerMultiProcessor) / grid.threads);
   return std::min(std::bit_ceil(grid.blocks), resident);
 }
 
@@ -33,7 +28,7 @@ void DeviceContext::Resources::launch_until_finished(
   const bool has_records = launch_records.bytes() > 0;
   LaunchRecord* records = launch_records.reserve<LaunchRecord>(2);
   if (!has_records) check_cuda(cudaMemsetAsync(records, 0, 2 * sizeof(LaunchRecord), stream.get()));
-  const std::size_t slot_count = grid.saved_words > 0 ? slots_for(grid, device) : 0;
+  const std::size_t slot_count = grid.saved_words > 0 ? slots_for(grid, *this) : 0;
   const std::size_t slot_words = (grid.saved_words + 3) / 4 * 4;
   u32* filled_slots = paused_work.reserve<u32>(2 * slot_count * slot_words);
   u32* empty_slots = filled_slots + slot_count * slot_words;

@@ -221,12 +221,8 @@ void launch_boxes(DeviceContext::Resources& device, Launch launch,
   constexpr std::size_t reserved_bytes = 2048;
   constexpr std::size_t most_scratch_words = std::size_t{1} << 28;
   if (launch.task_count == 0) return;
-  const auto attribute = [&](cudaDeviceAttr name) {
-    int value = 0;
-    check_cuda(cudaDeviceGetAttribute(&value, name, device.device));
-    return static_cast<std::size_t>(value);
-  };
-  const std::size_t room = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) - reserved_bytes;
+  const std::size_t room =
+      device.attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) - reserved_bytes;
   const u32 state_words = (launch.shape.state_words() + 3) / 4 * 4;
   const u32 tree_words = launch.shape.level_start[launch.shape.levels];
   const bool state_fits = sizeof(SharedHeader) + state_words * sizeof(u32) <= room;
@@ -245,7 +241,7 @@ void launch_boxes(DeviceContext::Resources& device, Launch launch,
   check_cuda(
       cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, kernel, team_size, shared_bytes));
   const std::size_t blocks = std::min({std::size_t{launch.task_count},
-                                       resident * attribute(cudaDevAttrMultiProcessorCount),
+                                       resident * device.attribute(cudaDevAttrMultiProcessorCount),
                                        most_scratch_words / launch.scratch_words});
   launch.scratch = device.scratch.reserve<u32>(blocks * launch.scratch_words);
   check_cuda(cudaMemsetAsync(launch.tasks_taken, 0, sizeof(u32), device.stream.get()));

@@ -83,17 +83,23 @@ std::vector<u32> lasting_registers(const RuleProgramView& program) {
   return {read_first.begin(), read_first.end()};
 }
 
+std::size_t words_to_save(const SumLayout& layout, std::size_t registers) {
+  constexpr std::size_t bookmark_words = 4;  // with its padding
+  const std::size_t sums = std::size_t{walkers_per_burst / walkers_per_warp} * layout.per_task();
+  return 2 * sums + bookmark_words + registers * walkers_per_burst;
+}
+
 }  // namespace
 
 std::size_t saved_words(const RuleProgramView& program) {
-  constexpr std::size_t bookmark_words = 4;  // with its padding
-  const std::size_t sums =
-      std::size_t{walkers_per_burst / walkers_per_warp} * program.layout.per_task();
-  return 2 * sums + bookmark_words + lasting_registers(program).size() * walkers_per_burst;
+  return words_to_save(program.layout, lasting_registers(program).size());
 }
 
 KernelSource cuda_source(const RuleProgramView& program, bool can_pause) {
-  const std::vector<u32> lasting = lasting_registers(program);
+  // This runs for every launch. A kernel that cannot pause saves nothing, but C++ has no empty
+  // arrays.
+  const std::vector<u32> lasting =
+      can_pause ? lasting_registers(program) : std::vector{program.outputs.fault};
   std::string visits;
   for (std::size_t i = 0; i < lasting.size(); ++i)
     visits += fmt::format(" visit({}, r[{}]);", i, lasting[i]);
@@ -119,7 +125,7 @@ extern "C" __global__ void __launch_bounds__(walkers_per_burst) run_rule(
                       program.outputs.fault, program.outputs.displacement, program.outputs.marks,
                       can_pause, lasting.size(), visits, section("start", program.start),
                       section("advance", program.advance), section("mark", program.mark),
-                      saved_words(program)),
+                      words_to_save(program.layout, lasting.size())),
           "run_rule", headers};
 }
 

@@ -130,10 +130,7 @@ void require_sources(const h5::Dataset& dataset, const std::filesystem::path& ho
 /// mere table beside a larger array.
 std::string choose_dataset(const h5::File& file, const std::vector<std::string>& arrays) {
   const auto size = [&](const std::string& name) {
-    double entries = 1;
-    for (const std::size_t length : file.dataset(name).extent())
-      entries *= static_cast<double>(length);
-    return entries;
+    return entries_in(file.dataset(name).extent());
   };
   std::vector<std::string> plain = arrays;
   std::erase_if(plain,

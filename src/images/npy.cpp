@@ -90,11 +90,8 @@ std::unique_ptr<Pages> open_npy(const std::filesystem::path& path, ImageReading&
   // Python 2 wrote an L after long integers.
   const std::string lengths =
       npy_entry(header, "shape", "\\(((?: *[0-9]{1,15}L? *,)*(?: *[0-9]{1,15}L?)?) *\\)");
-  static const std::regex number("[0-9]+");
   std::vector<StoredAxis> axes;
-  for (std::sregex_iterator match(lengths.begin(), lengths.end(), number), end; match != end;
-       ++match)
-    axes.push_back({std::stoull(match->str())});
+  for (const std::size_t length : whole_numbers_in(lengths)) axes.push_back({length});
   if (axes.size() < 2) {
     throw InputError(
         fmt::format("its array has the shape ({}), and an image has two or three axes; save it "

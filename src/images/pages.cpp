@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <regex>
 
 #include "base/error.hpp"
 
@@ -34,6 +35,20 @@ std::unique_ptr<Pages> open_by_signature(const std::filesystem::path& path, File
   if (start == "\x89PNG\r\n\x1a\n") return open_png(path, reading);
   if (start.starts_with("\x93NUMPY")) return open_npy(path, reading);
   return nullptr;
+}
+
+double entries_in(std::span<const std::size_t> lengths) {
+  double entries = 1;
+  for (const std::size_t length : lengths) entries *= static_cast<double>(length);
+  return entries;
+}
+
+std::vector<std::size_t> whole_numbers_in(const std::string& text) {
+  static const std::regex digits("[0-9]{1,18}");
+  std::vector<std::size_t> numbers;
+  for (std::sregex_iterator match(text.begin(), text.end(), digits), end; match != end; ++match)
+    numbers.push_back(std::stoull(match->str()));
+  return numbers;
 }
 
 std::string describe(const Shape& shape) {

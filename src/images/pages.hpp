@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -31,8 +32,6 @@ struct PageCoding {
   std::size_t bits = 0;
   bool is_white_zero = false;
   std::vector<std::uint64_t> palette{};  ///< red, green and blue, with 16 bits each
-
-  bool operator==(const PageCoding&) const = default;
 };
 
 /// The distance between voxels that a file states.
@@ -111,6 +110,12 @@ std::unique_ptr<Pages> open_by_signature(const std::filesystem::path& path, File
 /// The samples start at `offset`. With none, the file must hold nothing else.
 std::unique_ptr<Pages> open_raw(const std::filesystem::path& path, const Shape& shape,
                                 const SampleType& type, std::size_t offset = 0);
+
+/// The product of an array's lengths. A damaged file may claim more than an integer holds.
+double entries_in(std::span<const std::size_t> lengths);
+
+/// Each run of digits, such as the lengths in "(12, 37, 45)". Any beyond 18 start another number.
+std::vector<std::size_t> whole_numbers_in(const std::string& text);
 
 /// Such as "256 x 256 x 100".
 std::string describe(const Shape& shape);

@@ -49,8 +49,7 @@ SampleType parse_sample_type(const std::string& name) {
 std::unique_ptr<Pages> open_raw(const std::filesystem::path& path, const Shape& shape,
                                 const SampleType& type, std::size_t offset) {
   const auto size = static_cast<double>(std::filesystem::file_size(path));
-  auto needed = static_cast<double>(type.bytes);
-  for (const std::size_t side : shape) needed *= static_cast<double>(side);
+  const double needed = static_cast<double>(type.bytes) * entries_in(shape);
   if (offset == 0 && size != needed) {
     throw InputError(
         fmt::format("the file's size is {:.0f} bytes, but a shape of {} with {} byte(s) a voxel "

@@ -16,14 +16,10 @@ namespace {
 
 using Path = std::filesystem::path;
 
-const std::regex& digits() {
-  static const std::regex pattern("[0-9]{1,18}");
-  return pattern;
-}
-
 /// Such as "scan_#.#um_rec#", which all the slices of one scan share.
 std::string naming_of(const Path& file) {
-  return std::regex_replace(file.stem().string(), digits(), "#");
+  static const std::regex digits("[0-9]{1,18}");
+  return std::regex_replace(file.stem().string(), digits, "#");
 }
 
 /// The naming that several of the files share, and more than half of them. Otherwise it is empty.
@@ -109,20 +105,11 @@ void leave_out_previews(std::vector<Path>& files, ImageReading& reading) {
   });
 }
 
-std::vector<std::uint64_t> numbers_in(const Path& file) {
-  const std::string stem = file.stem().string();
-  std::vector<std::uint64_t> numbers;
-  for (std::sregex_iterator match(stem.begin(), stem.end(), digits()), end; match != end; ++match) {
-    numbers.push_back(std::stoull(match->str()));
-  }
-  return numbers;
-}
-
 /// Orders slices by the last number in their names that is not the same in all of them.
 std::vector<Path> in_order(std::vector<Path> files) {
   if (files.size() == 1) return files;
   const auto number_of = [](const Path& file, std::size_t from_end) {
-    const std::vector<std::uint64_t> numbers = numbers_in(file);
+    const std::vector<std::size_t> numbers = whole_numbers_in(file.stem());
     if (from_end >= numbers.size()) {
       throw InputError(fmt::format("the slice {} has no number to order it by; rename or move it",
                                    file.filename().string()));

@@ -16,7 +16,8 @@ namespace {
 std::string tiff_message(const char* format, va_list arguments) {
   std::array<char, 256> text{};
   std::vsnprintf(text.data(), text.size(), format, arguments);
-  return text.data();
+  const std::string message = text.data();
+  return message.substr(0, message.find_last_not_of(": ") + 1);  // Some end in an empty detail.
 }
 
 int hear_error(TIFF* /*file*/, void* errors, const char* /*module*/, const char* format,
@@ -228,11 +229,7 @@ void TiffFile::read_entries(TiffPage& page) {
 
 void TiffFile::check_claims(const TiffPage& page) {
   TIFF* file = file_.get();
-  const double pixels = static_cast<double>(page.shape[0]) * static_cast<double>(page.shape[1]) *
-                        static_cast<double>(page.shape[2]);
-  const double tile_pixels = static_cast<double>(page.tile[0]) * static_cast<double>(page.tile[1]) *
-                             static_cast<double>(page.tile[2]);
-  least_size_ += std::max(pixels, tile_pixels) *
+  least_size_ += std::max(entries_in(page.shape), entries_in(page.tile)) *
                  static_cast<double>(page.pixel.samples * page.pixel.bits) / 8 /
                  best_compression(field<std::uint16_t>(TIFFTAG_COMPRESSION));
   if (least_size_ > static_cast<double>(file_size_)) {

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <charconv>
 #include <nlohmann/json.hpp>
-#include <numeric>
 #include <regex>
 #include <set>
 
@@ -70,16 +69,11 @@ void apply_imagej(const ImageJDescription& said, FileUse use, TiffStack& stack) 
 /// JSON.
 std::optional<std::vector<std::size_t>> tifffile_shape(const std::string& description) {
   static const std::regex start(R"(^(?:"shape": *\[|shape=\()([0-9, ]*)[\])])");
-  static const std::regex number("[0-9]{1,15}");
   const std::size_t key = description.starts_with('{') ? description.find("\"shape\"") : 0;
   const std::string head = description.substr(std::min(key, description.size()), 256);
   std::smatch found;
   if (!std::regex_search(head, found, start)) return std::nullopt;
-  std::vector<std::size_t> shape;
-  for (std::sregex_iterator match(found[1].first, found[1].second, number), end; match != end;
-       ++match)
-    shape.push_back(std::stoull(match->str()));
-  return shape;
+  return whole_numbers_in(found.str(1));
 }
 
 /// A letter for each axis. Q and I stand for axes that it knows nothing of.
@@ -101,7 +95,7 @@ std::vector<StoredAxis> tifffile_axes(const std::string& description,
 }
 
 /// The last axes are those of a page. Returns false if they do not fit it, as when another program
-/// has cropped the pages and kept their description.
+/// has cropped the pages and kept their description; `stack` is then of no use.
 bool apply_tifffile(std::vector<StoredAxis> axes, const TiffPage& page, TiffStack& stack) {
   std::set<AxisRole> named;
   for (const StoredAxis& axis : axes) named.insert(axis.role);
@@ -116,17 +110,15 @@ bool apply_tifffile(std::vector<StoredAxis> axes, const TiffPage& page, TiffStac
     axes.pop_back();
     return true;
   };
-  TiffStack described = stack;
   StoredAxis samples{page.pixel.samples};
-  if (!(page.is_planar || take_last(samples)) || !take_last(described.columns) ||
-      !take_last(described.rows))
+  if (!(page.is_planar || take_last(samples)) || !take_last(stack.columns) ||
+      !take_last(stack.rows))
     return false;
   // The planes of a volume lie between its rows and its separate colours.
   if (page.is_planar && page.shape[2] > 1 && axes.size() > 1 && samples.length > 1)
     std::swap(axes.back(), axes[axes.size() - 2]);
   if (page.is_planar && !take_last(samples)) return false;
-  described.page_axes = std::move(axes);
-  stack = std::move(described);
+  stack.page_axes = std::move(axes);
   return true;
 }
 
@@ -138,11 +130,7 @@ void refuse_several_arrays(std::span<const TiffPage> pages, double planes_of_fir
                            static_cast<double>(first.shape[1] * first.pixel.samples);
   const auto starts_volume = [&](const TiffPage& page) {
     return std::ranges::any_of(page.descriptions, [&](const std::string& text) {
-      const std::vector<std::size_t> shape =
-          tifffile_shape(text).value_or(std::vector<std::size_t>());
-      return std::accumulate(shape.begin(), shape.end(), 1.0, [](double size, std::size_t side) {
-               return size * static_cast<double>(side);
-             }) > page_size;
+      return entries_in(tifffile_shape(text).value_or(std::vector<std::size_t>())) > page_size;
     });
   };
   if (planes_of_first >= static_cast<double>(pages.size() * first.shape[2])) return;

@@ -35,12 +35,6 @@ std::pair<h5::Extent, std::size_t> layout_of_view(const h5::File& file, const st
                         : std::pair(h5::Extent{frames * cells}, cells);
 }
 
-Steps offsets_of_frames(std::size_t frames, std::size_t stride) {
-  Steps offsets(frames);
-  for (std::size_t i = 0; i < frames; ++i) offsets[i] = static_cast<std::int64_t>(i * stride);
-  return offsets;
-}
-
 /// Every step has the same cells.
 void add_groups(const h5::File& file, std::size_t steps) {
   for (const std::string& group : {steps_group, values_group}) {
@@ -77,7 +71,7 @@ void set_finished_vtk_steps(const h5::File& file, const std::vector<std::string>
     auto [extent, stride] = layout_of_view(file, name, frames);
     if (!is_image(file)) {
       file.add_view(name, values_group + "/" + name, extent);
-      file.add(offsets_group + "/" + name, offsets_of_frames(frames, stride));
+      file.add(offsets_group + "/" + name, multiples(frames, stride));
     } else if (frames == 1) {
       file.add_view(name, values_group + "/" + name, {extent.begin() + 1, extent.end()});
     } else {

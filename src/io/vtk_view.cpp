@@ -29,13 +29,6 @@ void add_image(const h5::Object& view, const Grid& grid) {
   view.set_reals("Direction", {1, 0, 0, 0, 1, 0, 0, 0, 1});
 }
 
-/// 0, `step`, 2 `step` and so on.
-Integers multiples(std::size_t count, std::size_t step) {
-  Integers values(count);
-  for (std::size_t i = 0; i < count; ++i) values[i] = static_cast<std::int64_t>(i * step);
-  return values;
-}
-
 /// Lines, pixels or voxels, whose corners VTK takes with x varying fastest.
 void add_cells(const h5::File& file, const Grid& grid) {
   constexpr std::array<std::uint8_t, 3> cell_types{3, 8, 11};
@@ -74,6 +67,12 @@ void add_cells(const h5::File& file, const Grid& grid) {
 }
 
 }  // namespace
+
+Integers multiples(std::size_t count, std::size_t step) {
+  Integers values(count);
+  for (std::size_t i = 0; i < count; ++i) values[i] = static_cast<std::int64_t>(i * step);
+  return values;
+}
 
 void add_vtk_grid(const h5::File& file, const Grid& grid) {
   const h5::Object view = file.add_group("VTKHDF");

@@ -29,6 +29,9 @@ void await_vtk_frames(const h5::File& file, std::size_t first, std::span<const d
 /// No frame will follow the `last` for now, so no later time is offered.
 void end_vtk_steps(const h5::File& file, std::size_t last, double time);
 
+/// 0, `step`, 2 `step` and so on, as the offsets of cells and of frames are.
+std::vector<std::int64_t> multiples(std::size_t count, std::size_t step);
+
 /// What the view adds to the file.
 double vtk_view_bytes(const Grid& grid);
 

@@ -154,4 +154,4 @@ def assert_read_or_refused(fw, names):
     assert [row["image"] for row in rows] == ["image", *names]
     assert rows[0]["status"] == "complete"
     refusals = {row["message"].split(": ", 1)[1] for row in rows if row["status"] == "failed"}
-    assert len(refusals) >= 5 and not any(message.endswith("damaged: ") for message in refusals)
+    assert len(refusals) >= 5 and not any(message.endswith(": ") for message in refusals)

@@ -104,13 +104,6 @@ Numbers lattice_gas(Engine& engine) {
 
 Numbers own_rule(Engine& engine) {
   const CompiledRule compiled(rule_from(rule_with_everything));
-  BoxView view{{}, {}, 1, 0.15};
-  for (const SlowInputs::Term& term : compiled.inputs.terms()) {
-    view.values.push_back(term.value(std::array{0.7, 0.4}));
-    view.slopes.push_back(1e-3);
-  }
-  std::vector<float> parameters;
-  compiled.program.append_parameters(view, parameters);
   std::vector<BurstTask> tasks;
   for (u32 i = 0; i < 5; ++i)
     tasks.push_back({0,
@@ -124,7 +117,7 @@ Numbers own_rule(Engine& engine) {
                      99,
                      i / 3,
                      {0.1, 0.2, 0}});
-  return compiled.run(engine, tasks, parameters);
+  return compiled.run(engine, tasks, parameters_in_a_gradient(compiled));
 }
 
 /// Both ways to find a hop, with two species, disorder, pairs, counts, and a block that is cut

@@ -43,17 +43,10 @@ Tallied long_gas_boxes(Engine& engine, u32 scale) {
 /// One long burst, many short ones, and walkers that live through several.
 Tallied long_bursts(Engine& engine, u32 scale) {
   const CompiledRule compiled(rule_from(rule_with_everything));
-  BoxView view{{}, {}, 1, 0.15};
-  for (const SlowInputs::Term& term : compiled.inputs.terms()) {
-    view.values.push_back(term.value(std::array{0.7, 0.4}));
-    view.slopes.push_back(1e-3);
-  }
-  std::vector<float> parameters;
-  compiled.program.append_parameters(view, parameters);
   const std::vector<BurstTask> tasks{{0, 8192, 1, 2, 7, 64, scale, 0, 99, 0, {}},
                                      {0, shortest_burst, 2, 2, 7, 64, 40, ~0U, 99, 0, {}},
                                      {0, 1024, 3, 2, 7, 64, 5, 0, 99, 1, {0.1, 0.2, 0}}};
-  return compiled.run(engine, tasks, parameters);
+  return compiled.run(engine, tasks, parameters_in_a_gradient(compiled));
 }
 
 /// Both ways to find a hop.

@@ -24,4 +24,16 @@ dz = u < 0.5 ? dx : -dy)",
                                            .start = "angle = 2*pi*uniform() + px + bump",
                                            .period = {1, 0.3}};
 
+/// For `rule_with_everything`, in a box with a gradient along y.
+inline std::vector<float> parameters_in_a_gradient(const CompiledRule& compiled) {
+  BoxView view{{}, {}, 1, 0.15};
+  for (const SlowInputs::Term& term : compiled.inputs.terms()) {
+    view.values.push_back(term.value(std::array{0.7, 0.4}));
+    view.slopes.push_back(1e-3);
+  }
+  std::vector<float> parameters;
+  compiled.program.append_parameters(view, parameters);
+  return parameters;
+}
+
 }  // namespace fluxwalk
