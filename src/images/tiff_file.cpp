@@ -199,30 +199,39 @@ void TiffFile::read_entries(TiffPage& page) {
   constexpr std::uint64_t longest_later_description = 256;
   constexpr std::size_t most_descriptions = 4;
   const std::size_t word = TIFFIsBigTIFF(file_.get()) != 0 ? 8 : 4;
-  const auto number_at = [&](std::uint64_t place, std::size_t size) {
+  const auto bytes_at = [&](std::uint64_t place, std::uint64_t size) {
+    std::string bytes(size, '\0');
+    bytes_.seekg(static_cast<std::streamoff>(place)).read(bytes.data(), std::ssize(bytes));
+    return bytes;
+  };
+  const auto number_in = [&](std::string_view bytes) {
     std::array<char, 8> digits{};
-    bytes_.seekg(static_cast<std::streamoff>(place))
-        .read(digits.data(), static_cast<std::streamsize>(size));
-    if (is_big_endian())
-      std::reverse(digits.begin(), digits.begin() + static_cast<std::ptrdiff_t>(size));
+    if (is_big_endian()) {
+      std::ranges::reverse_copy(bytes, digits.begin());
+    } else {
+      std::ranges::copy(bytes, digits.begin());
+    }
     return std::bit_cast<std::uint64_t>(digits);
   };
   // An entry has a tag and a type of two bytes each, a count, and its value or that value's place.
+  const std::size_t entry_size = 4 + 2 * word;
   const std::size_t count_size = word == 8 ? 8 : 2;
-  const std::uint64_t entries = number_at(page.directory, count_size);
-  for (std::uint64_t i = 0; i < entries && bytes_; ++i) {
-    const std::uint64_t entry = page.directory + count_size + i * (4 + 2 * word);
-    const std::uint64_t tag = number_at(entry, 2);
+  const std::uint64_t entries =
+      std::min(number_in(bytes_at(page.directory, count_size)), file_size_ / entry_size);
+  const std::string table = bytes_at(page.directory + count_size, entries * entry_size);
+  for (std::uint64_t i = 0; i < entries; ++i) {
+    const std::string_view entry = std::string_view(table).substr(i * entry_size, entry_size);
+    const std::uint64_t tag = number_in(entry.substr(0, 2));
     if (tag != TIFFTAG_IMAGEDESCRIPTION && tag != metamorph_tag) continue;
-    const std::uint64_t count = number_at(entry + 4, word);
+    const std::uint64_t count = number_in(entry.substr(4, word));
     if (tag == metamorph_tag) page.metamorph_planes = count;
     if (tag == metamorph_tag || count <= word || page.descriptions.size() == most_descriptions)
       continue;
-    const std::uint64_t place = number_at(entry + 4 + word, word);
+    const std::uint64_t place = number_in(entry.substr(4 + word));
     if (place > file_size_ || count > file_size_ - place)
       refuse_damage("its description lies past the end of the file");
-    std::string text(pages_.empty() ? count : std::min(count, longest_later_description), '\0');
-    bytes_.seekg(static_cast<std::streamoff>(place)).read(text.data(), std::ssize(text));
+    const std::string text =
+        bytes_at(place, pages_.empty() ? count : std::min(count, longest_later_description));
     page.descriptions.emplace_back(text.c_str());
   }
 }
