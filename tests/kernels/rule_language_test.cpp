@@ -176,9 +176,11 @@ TEST(RuleLanguage, NvrtcCompilesEveryOperation) {
     GTEST_SKIP() << error.what();
   }
   const CompiledRule rule(rule_from(rule_with_everything));
-  EXPECT_TRUE(compile_kernel(cuda_source(rule.program.view(), true), 75)
-                  .starts_with("\x7f"
-                               "ELF"));
+  for (const bool can_pause : {false, true}) {
+    EXPECT_TRUE(compile_kernel(cuda_source(rule.program.view(), can_pause), 75)
+                    .starts_with("\x7f"
+                                 "ELF"));
+  }
 }
 
 /// Whatever is done to a text, it is refused with a place, or it compiles and runs.
