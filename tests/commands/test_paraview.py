@@ -71,7 +71,7 @@ def test_before_the_first_frame_there_is_nothing_to_see(fw, grid):
 
 @pytest.mark.parametrize("grid", ["sheet", "graded"])
 def test_a_run_that_is_stopped_resumed_and_killed(fw, grid):
-    times = "time={end=1,times=[1e-5,2e-5,0.5,1],max_step=1e-8}"
+    times = "time={end=1,times=[1e-7,2e-7,0.5,1],max_step=1e-8}"
     words = ["run", fw.case(), "--resume", *sets(GRIDS[grid], "initial.concentration=1+x", times)]
 
     def has_steps(times):
@@ -83,7 +83,7 @@ def test_a_run_that_is_stopped_resumed_and_killed(fw, grid):
 
     for ending, awaited in ((signal.SIGTERM, ()), (signal.SIGKILL, (0.5, 1))):
         running = fw.start(*words)
-        wait_until(lambda: has_steps([0, 1e-5, 2e-5, 0.5, 1]))
+        wait_until(lambda: has_steps([0, 1e-7, 2e-7, 0.5, 1]))
         assert_shows_finished_frames("case.h5", 3, awaited=(0.5, 1))
         running.send_signal(ending)
         running.wait()
