@@ -29,8 +29,7 @@ std::unique_ptr<Pages> open_pages(const std::filesystem::path& path, const Image
   if (options.shape) return open_raw(path, *options.shape, options.sample_type);
   throw InputError(
       "its format is neither TIFF nor HDF5, PNG or .npy; convert a JPEG, .npz, netCDF-3 or other "
-      "file to one "
-      "of those, and give raw bytes a shape");
+      "file to one of those, and give raw bytes a shape");
 }
 
 /// The spacing that the file states, unless the options have the same proportions or give each

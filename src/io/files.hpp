@@ -39,7 +39,7 @@ class OutputLock {
  public:
   /// Throws an `InputError` if another program holds it. The tasks of one step also exclude one
   /// another where a lock holds only on its own machine, by naming themselves in the lock's file.
-  explicit OutputLock(const std::filesystem::path& output, const Launch& task = {});
+  OutputLock(const std::filesystem::path& output, const Launch& task);
   OutputLock(const OutputLock&) = delete;
   OutputLock& operator=(const OutputLock&) = delete;
   ~OutputLock();

@@ -24,11 +24,14 @@ std::string fetch_name(Fetch fetch) {
   return name;
 }
 
+std::string path_within_file(hid_t object) {
+  return fetch_name([&](char* text, std::size_t size) { return H5Iget_name(object, text, size); });
+}
+
 }  // namespace
 
 std::string Object::name() const {
-  const std::string path =
-      fetch_name([&](char* text, std::size_t size) { return H5Iget_name(id_, text, size); });
+  const std::string path = path_within_file(id_);
   return path.substr(path.rfind('/') + 1);
 }
 
@@ -78,8 +81,7 @@ bool Dataset::holds_numbers() const {
 }
 
 Object Dataset::group() const {
-  const std::string path =
-      fetch_name([&](char* text, std::size_t size) { return H5Iget_name(id_, text, size); });
+  const std::string path = path_within_file(id_);
   const Object file = own(H5Iget_file_id(id_));
   // A dataset behind an external link may have no path in its own file.
   const std::string folder = path.substr(0, path.rfind('/') + 1) + ".";

@@ -72,8 +72,7 @@ std::string Launch::advice_on_outputs() const {
   return fmt::format(
       ". This is task {} of {} that were started together, and each needs an output of its own. "
       "Only the ranks of a sweep can share one, in a build with MPI, under mpirun or srun "
-      "--mpi=pmix; otherwise start "
-      "one process, and give it --threads or --devices",
+      "--mpi=pmix; otherwise start one process, and give it --threads or --devices",
       rank, ranks);
 }
 

@@ -16,7 +16,7 @@ class SweepFolder {
   /// Makes or takes over the folder. One that holds another sweep is refused with an `InputError`,
   /// unless `force` is set, which removes any sweep's own files and no others.
   SweepFolder(std::filesystem::path path, const SweepPlan& plan, const SweepSurvey& survey,
-              bool force, const Launch& task = {});
+              bool force, const Launch& task);
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
